@@ -1,0 +1,200 @@
+//! Statuses, and what a receive really got, even where the program does not ask.
+
+use super::comms;
+use super::plan::{self, word};
+use crate::abi::{self, Abi};
+use crate::chain::{self, Service};
+use crate::forward::REPORTED;
+use crate::{Table, mpi};
+use qmpi_sdk::raw::{self, Call};
+use qmpi_sdk::{Address, Function, Handle, Kind, Status, Traits, Transfer, args};
+use qmpi_select::Abi as Family;
+use std::cell::Cell;
+use std::ffi::c_int;
+
+/// Room for any MPI's status.
+#[derive(Clone, Copy, Default)]
+#[repr(C, align(8))]
+pub struct RawStatus([c_int; 8]);
+
+impl RawStatus {
+    /// # Safety
+    /// `array` holds that element.
+    #[inline]
+    pub unsafe fn at(abi: &Abi, array: u64, element: usize) -> RawStatus {
+        let start = (array as usize + element * abi.width(Kind::Status, false)) as *const c_int;
+        let words = abi.width(Kind::Status, false) / 4;
+        // SAFETY: the caller's promise.
+        RawStatus(std::array::from_fn(|i| if i < 5 || i < words { unsafe { start.add(i).read() } } else { 0 }))
+    }
+
+    /// `MPI_SOURCE`, `MPI_TAG` and `MPI_ERROR` follow each other from this word on.
+    #[inline]
+    fn public(abi: &Abi) -> usize {
+        if abi.family == Family::Mpich { 2 } else { 0 }
+    }
+
+    #[inline]
+    pub fn error(&mut self, abi: &Abi) -> &mut c_int {
+        &mut self.0[Self::public(abi) + 2]
+    }
+
+    #[inline]
+    pub fn decode(&self, abi: &Abi) -> Status {
+        let (words, public) = (&self.0, Self::public(abi));
+        let join = |low: c_int, high: u32| i64::from(low as u32) | i64::from(high) << 32;
+        let (cancelled, bytes) = match abi.family {
+            Family::Mpich => (words[1] & 1, join(words[0], words[1] as u32 >> 1)),
+            Family::OpenMpi => (words[3], join(words[4], words[5] as u32)),
+            _ => self.ask(abi),
+        };
+        Status { source: words[public], tag: words[public + 1], error: words[public + 2], cancelled, bytes }
+    }
+
+    /// The standard ABI leaves the rest of the layout to each MPI.
+    fn ask(&self, abi: &Abi) -> (c_int, i64) {
+        let (status, datatype) = (Address::of(self), Handle(abi.constant("MPI_BYTE").unwrap_or(0) as u64));
+        // SAFETY: the status is one that MPI wrote.
+        let ask = || unsafe {
+            mpi::get(|flag| args::TestCancelled { status, flag }).zip(mpi::get(|count| args::GetElementsX {
+                status,
+                datatype,
+                count,
+            }))
+        };
+        abi::running().and_then(|_| ask()).unwrap_or_default()
+    }
+}
+
+/// Puts what a status says into a receive's transfer. `source` turns its rank into a world rank.
+#[inline]
+pub fn settle(abi: &Abi, transfer: &mut Transfer, status: &Status, source: impl FnOnce(c_int) -> c_int) {
+    if status.cancelled != 0 || status.source == abi.proc_null {
+        (transfer.source, transfer.received) = (raw::RANK_NONE, 0);
+    } else if transfer.source != raw::RANK_NONE {
+        if transfer.source == raw::RANK_ANY {
+            transfer.source = source(status.source);
+        }
+        (transfer.receive_tag, transfer.received) = (status.tag, status.bytes.max(0));
+    }
+}
+
+thread_local! {
+    /// The status of this thread's last blocking receive, if the program ignored it.
+    static IGNORED: Cell<RawStatus> = const { Cell::new(RawStatus([0; 8])) };
+    /// What the message of its last `MPI_Mrecv` or `MPI_Imrecv` held: the handle is null afterwards.
+    static CONSUMED: Cell<Transfer> = const { Cell::new(Transfer::none(Function::MRECV)) };
+}
+
+/// What each message that a matching probe took holds.
+static MATCHED: Table<Handle, Transfer> = crate::table();
+
+/// # Safety
+/// The call is valid.
+unsafe fn message_of(abi: &Abi, call: &Call) -> Option<Handle> {
+    let pointer = word(call, plan::of(call.function).message).filter(|&pointer| pointer != 0)?;
+    // SAFETY: the caller's promise.
+    Some(Handle(unsafe { abi.read(Kind::Message, false, pointer, 0) }))
+        .filter(|&message| message != abi.null(Kind::Message))
+}
+
+/// The transfer of `MPI_Mrecv` or `MPI_Imrecv`.
+///
+/// # Safety
+/// The call is valid.
+pub unsafe fn matched(abi: &Abi, call: &Call, transfer: &mut Transfer) {
+    // SAFETY: the caller's promise.
+    let found = unsafe { message_of(abi, call) }
+        .map_or(Some(CONSUMED.get()), |message| MATCHED.get(&message).map(|found| *found));
+    *transfer = Transfer { function: transfer.function, ..found.unwrap_or(*transfer) };
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C-unwind" fn qmpi_call_received(call: &Call, transfer: &mut Transfer) -> c_int {
+    let (Some(abi), plan) = (abi::running(), plan::of(call.function)) else { return 0 };
+    let Some(pointer) = word(call, plan.status).filter(|_| call.function.is(Traits::RECEIVES | Traits::PROBES)) else {
+        return 0;
+    };
+    // SAFETY: the call has succeeded, so MPI has written its flag and its status.
+    let status = unsafe {
+        match word(call, plan.flag) {
+            Some(flag) if *(flag as *const c_int) == 0 => Status { cancelled: 1, ..Status::default() },
+            _ if pointer == abi.status_ignore => IGNORED.get().decode(abi),
+            _ => RawStatus::at(abi, pointer, 0).decode(abi),
+        }
+    };
+    settle(abi, transfer, &status, |rank| {
+        comms::peer(abi, Kind::Comm, Handle(word(call, plan.object).unwrap_or(0)), rank).0
+    });
+    1
+}
+
+unsafe fn receive(link: *const raw::Link, call: &mut Call) -> c_int {
+    let plan = plan::of(call.function);
+    // SAFETY: the call is the one that we got, and our status outlives it.
+    unsafe {
+        let (Some(abi), Some(index)) = (abi::running(), plan.status) else { return raw::next(link, call) };
+        let index = usize::from(index) % 16;
+        if call.args[index] != abi.status_ignore {
+            return raw::next(link, call);
+        }
+        // A copy, so that the tools' arguments stay theirs even if an error handler jumps.
+        let (mut status, mut copy) = (RawStatus::default(), *call);
+        copy.args[index] = &raw mut status as u64;
+        let error = raw::next(link, &mut copy);
+        IGNORED.set(status);
+        error
+    }
+}
+
+unsafe fn probe_matching(link: *const raw::Link, call: &mut Call) -> c_int {
+    // SAFETY: the call is the one that we got, and its outputs are read after it has succeeded.
+    unsafe {
+        let error = receive(link, call);
+        if let Some(abi) = abi::running().filter(|_| error == 0 && call.flags & REPORTED == 0) {
+            let mut transfer = Transfer::none(call.function);
+            super::transfer::describe(abi, call, &mut transfer);
+            qmpi_call_received(call, &mut transfer);
+            if let Some(message) = message_of(abi, call).filter(|_| transfer.source != raw::RANK_NONE) {
+                MATCHED.insert(message, transfer);
+            }
+        }
+        error
+    }
+}
+
+unsafe fn receive_matched(link: *const raw::Link, call: &mut Call) -> c_int {
+    // SAFETY: the call is the one that we got.
+    unsafe {
+        let mut consumed = Transfer::none(call.function);
+        if let Some(message) = abi::running().and_then(|abi| message_of(abi, call)) {
+            consumed = MATCHED.remove(&message).map_or(consumed, |(_, transfer)| transfer);
+            crate::handles::objects::delete_all(Kind::Message, message, raw::REASON_FREED, call);
+        }
+        let error = receive(link, call);
+        CONSUMED.set(consumed);
+        error
+    }
+}
+
+pub fn service(function: Function, watched: &dyn Fn(Function) -> bool) -> Option<Service> {
+    let wanted = chain::MESSAGE_ATTRIBUTES | (raw::WANT_RECEIVES | raw::WANT_REQUESTS) as u32;
+    let follows_messages = || watched(Function::MRECV) || watched(Function::IMRECV) || chain::has_service(wanted);
+    let has_status = function.is(Traits::RECEIVES | Traits::PROBES) && function.index_of_kind(Kind::Status).is_some();
+    match function.blocking() {
+        Function::MPROBE if follows_messages() => Some(probe_matching),
+        Function::MRECV if follows_messages() => Some(receive_matched),
+        _ => (has_status && watched(function)).then_some(receive),
+    }
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C-unwind" fn qmpi_status_read(statuses: u64, element: i64, status: &mut Status) -> c_int {
+    let Some(abi) = abi::get() else { return raw::ERR_NO_MPI };
+    if statuses == abi.status_ignore || statuses == 0 || element < 0 {
+        return raw::ERR_ARG;
+    }
+    // SAFETY: the array holds that element.
+    *status = unsafe { RawStatus::at(abi, statuses, element as usize) }.decode(abi);
+    raw::SUCCESS
+}

@@ -1,0 +1,282 @@
+//! Unmodified PMPI tools. The tool's call to the function being intercepted continues down the chain; its other
+//! calls go straight to MPI.
+
+use super::unwind;
+use crate::arch::{self, FROM_TOOL, UNWINDERS};
+use crate::forward::{self, REPORTED, SERVICED};
+use crate::instance::Instance;
+use crate::loader::rebind::swap_pointers;
+use crate::loader::{Loaded, Owner, Role, Scene, Wanted};
+use crate::symbols::Form;
+use crate::{chain, mpi};
+use qmpi_sdk::raw::{self, Call, Link};
+use qmpi_sdk::table::Shape;
+use qmpi_sdk::{Error, Function, Kind, Result, Traits};
+use rustc_hash::FxHashMap;
+use std::ffi::{c_char, c_int, c_void};
+use std::ptr::null;
+use std::sync::atomic::Ordering::Relaxed;
+
+/// Imports for which a PMPI tool gets our own version.
+pub const HOOKS: [&str; 4] = ["dlsym", "backtrace", UNWINDERS[0][0], UNWINDERS[1][0]];
+
+/// A link's state: the tool's wrappers of one function.
+struct Wrapper {
+    function: Function,
+    /// By form; 0 for one that the tool does not wrap.
+    code: [usize; 2],
+    /// The argument that tells the program's call from one of the tool's own to the same function.
+    mark: Option<usize>,
+    /// The option `expose`.
+    exposes: bool,
+}
+
+/// The interception whose wrapper is running on this thread. It is cleared whenever control leaves the tool through
+/// MPI, so an error handler that jumps leaves nothing stale.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Running {
+    link: *const Link,
+    call: *const Call,
+    progress: Progress,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+#[repr(u64)]
+enum Progress {
+    Waiting = 0,
+    Continued,
+    /// The tool has called the function, but not in a way that looks like the program's call.
+    Strayed,
+}
+
+const IDLE: Running = Running { link: null(), call: null(), progress: Progress::Waiting };
+
+/// The application's return address, while a PMPI tool's wrapper runs.
+pub fn caller() -> Option<usize> {
+    let running = arch::thread().wrapper.get();
+    // SAFETY: the call lies on this thread's stack.
+    (!running.link.is_null()).then(|| unsafe { (*running.call).caller })
+}
+
+/// `COUNT` words are passed; the wrapper ignores those that it does not take.
+unsafe extern "C-unwind" fn enter<const COUNT: usize, const PLAIN: bool>(link: *const Link, call: *mut Call) -> c_int {
+    // SAFETY: `init` made the state a `Wrapper` of this function.
+    unsafe {
+        let wrapper = &*(*link).state.cast::<Wrapper>();
+        let code = wrapper.code[usize::from((*call).large != 0)];
+        // A wrapper would make a reported call's communication again.
+        if code == 0 || (*call).flags & SERVICED != 0 {
+            return raw::next(link, call);
+        }
+        let running = &arch::thread().wrapper;
+        running.set(Running { link, call, progress: Progress::Waiting });
+        let error = match PLAIN {
+            true => forward::deliver(code, call, Function::SEND, COUNT, Kind::Error),
+            false => forward::deliver_any(code, call),
+        };
+        if running.replace(IDLE).progress == Progress::Strayed {
+            report(link, call, error);
+        }
+        error
+    }
+}
+
+/// The tool made the call in its own way, so the tools below hear of it afterwards.
+#[cold]
+unsafe fn report(link: *const Link, call: *const Call, error: c_int) {
+    // SAFETY: the call is the one that the link got.
+    unsafe {
+        let result = if (*call).function.returns() == Kind::Error { error as u64 } else { (*call).result };
+        raw::next(link, &mut Call { flags: (*call).flags | REPORTED | SERVICED, result, ..*call });
+    }
+}
+
+/// Whether a call with other buffers still goes to the same place, as when a tool compresses or piggybacks.
+#[cold]
+fn has_same_envelope(a: &Call, b: &Call) -> bool {
+    let envelope = [Kind::Comm, Kind::Win, Kind::File, Kind::Rank, Kind::Tag, Kind::Op];
+    let mut parameters = a.function.parameters().iter().enumerate();
+    a.function.is(Traits::MOVES_DATA) && parameters.all(|(i, p)| !envelope.contains(&p.kind) || a.args[i] == b.args[i])
+}
+
+/// Takes every MPI call that a tool makes through an entry of ours.
+pub unsafe extern "C-unwind" fn from_tool(call: *mut Call) -> c_int {
+    let cell = &arch::thread().wrapper;
+    let running = cell.get();
+    // SAFETY: the call was just packed. A running link is an adapter's, and its call lies on this thread's stack.
+    unsafe {
+        if let Some(link) = running.link.as_ref() {
+            let (wrapper, original) = (&*link.state.cast::<Wrapper>(), running.call);
+            if wrapper.function == (*call).function
+                && running.progress != Progress::Continued
+                && wrapper.mark.is_none_or(|mark| {
+                    (*call).args[mark % 16] == (*original).args[mark % 16] || has_same_envelope(&*call, &*original)
+                })
+            {
+                inherit(call, original);
+                cell.set(Running { link: null(), ..running });
+                let error = raw::next(link, call);
+                cell.set(Running { progress: Progress::Continued, ..running });
+                return error;
+            }
+        }
+        own_call(running, call)
+    }
+}
+
+#[inline(always)]
+unsafe fn inherit(call: *mut Call, original: *const Call) {
+    const LARGE: u64 = 0xff << 24;
+    // SAFETY: both are valid. The first word holds the function, the binding, `large` and the flags.
+    unsafe {
+        let header = call.cast::<u64>();
+        header.write(header.read() & (LARGE | 0xffff) | original.cast::<u64>().read() & !(LARGE | 0xffff));
+        (*call).caller = (*original).caller;
+        if (*original).flags & REPORTED != 0 {
+            (*call).result = (*original).result;
+        }
+    }
+}
+
+#[inline(never)]
+unsafe fn own_call(mut running: Running, call: *mut Call) -> c_int {
+    let cell = &arch::thread().wrapper;
+    // SAFETY: as in `from_tool`.
+    unsafe {
+        let Some(link) = running.link.as_ref() else { return chain::qmpi_call_mpi(call) };
+        let (wrapper, position) = (&*link.state.cast::<Wrapper>(), (*link.tool.cast::<Instance>()).position);
+        let waiting = running.progress != Progress::Continued;
+        // Tools start MPI with whichever function suits them, and the tools below must start too.
+        let starts =
+            [wrapper.function, (*call).function].iter().all(|f| [Function::INIT, Function::INIT_THREAD].contains(f));
+        cell.set(IDLE);
+        let error = if wrapper.exposes || (starts && waiting) {
+            inherit(call, running.call);
+            (*call).flags = 0;
+            chain::submit(position, call)
+        } else {
+            if waiting && wrapper.function == (*call).function {
+                running.progress = Progress::Strayed;
+            }
+            chain::qmpi_call_mpi(call)
+        };
+        cell.set(running);
+        error
+    }
+}
+
+fn entry(form: Form) -> Option<usize> {
+    let exists = mpi::REAL[form.0].load(Relaxed) != 0 || crate::abi::get().is_none();
+    exists.then(|| form.entry(FROM_TOOL))
+}
+
+/// Where one of the tool's imports leads.
+pub fn import(scene: &Scene, from: usize, wanted: Wanted) -> Option<usize> {
+    // Alone, the tool's calls to a name that it defines would reach its own wrapper.
+    let own = |name: &str| {
+        let is_part = |index: &usize| scene.objects[*index].owner.get() == Some(&Owner::PmpiTool);
+        let needs_us =
+            |index: &usize| scene.scope(*index).any(|object| std::sync::Arc::ptr_eq(object, &scene.objects[from]));
+        [from]
+            .into_iter()
+            .chain((0..scene.objects.len()).filter(is_part).filter(needs_us))
+            .find_map(|i| scene.objects[i].image.find(name))
+    };
+    match wanted {
+        Wanted::Name(symbol) => own(symbol.name()).or_else(|| match symbol.form() {
+            Some(form) => entry(form),
+            None => crate::fortran::definition(scene, symbol.name()).map(|found| found.0),
+        }),
+        Wanted::Profiling(form) => own(&format!("P{}", form.name())).or_else(|| entry(form)),
+        Wanted::Hook(0) => Some(arch::tool_dlsym as arch::Code as usize),
+        Wanted::Hook(1) => Some(unwind::backtrace as *const () as usize),
+        Wanted::Hook(hook) => unwind::step(scene, hook - 2),
+    }
+}
+
+/// What a tool's `dlsym` gets for a C function of MPI; 0 leaves the answer to the loader.
+pub unsafe extern "C" fn answer_dlsym(_scope: *mut c_void, name: *const c_char) -> usize {
+    // SAFETY: the name is the one that the tool gave dlsym.
+    let wanted = unsafe { raw::text(name) }.and_then(|name| Wanted::named(name.to_bytes()));
+    wanted.and_then(Wanted::form).and_then(entry).unwrap_or(0)
+}
+
+fn mark(function: Function) -> Option<usize> {
+    let parameters = function.parameters();
+    let pointer = || parameters.iter().position(|p| p.shape != Shape::Value && p.kind != Kind::Status);
+    let is_marked = !function.is(Traits::LIFE_CYCLE) && function != Function::PCONTROL && !parameters.is_empty();
+    is_marked.then(|| function.index_of_kind(Kind::Buffer).or_else(pointer).unwrap_or(0))
+}
+
+/// `QMPI_Control` becomes `MPI_Pcontrol` for this tool alone.
+unsafe extern "C-unwind" fn control(pcontrol: *mut c_void, command: c_int, arg: *mut c_void) -> c_int {
+    let level = match command {
+        raw::CONTROL_OFF | raw::CONTROL_ON | raw::CONTROL_FLUSH => command,
+        raw::CONTROL_REGION_BEGIN => 9093,
+        raw::CONTROL_REGION_END => 9094,
+        raw::CONTROL_USER.. => command - raw::CONTROL_USER,
+        _ => return raw::ERR_UNHANDLED,
+    };
+    let mut words = [0; 14];
+    words[..2].copy_from_slice(&[level as u64, arg as u64]);
+    // SAFETY: the state is the tool's MPI_Pcontrol.
+    unsafe { arch::invoke_variadic(pcontrol as usize, words.as_ptr()) };
+    raw::SUCCESS
+}
+
+/// A tool that was preloaded has already looked MPI up, perhaps in its constructor, and keeps the addresses.
+fn redirect_cached_pointers(object: &std::sync::Arc<Loaded>) {
+    let scene = Scene::now();
+    let addresses = Form::all().flat_map(|form| {
+        let native = scene.mpi().and_then(|real| real.image.find(form.name())).unwrap_or(0);
+        let behind = scene
+            .objects
+            .iter()
+            .filter(|other| other.wraps_mpi() && !other.is_mpi && !std::sync::Arc::ptr_eq(other, object));
+        let behind = behind.filter_map(move |other| other.image.find(form.name()));
+        [mpi::REAL[form.0].load(Relaxed), native].into_iter().chain(behind).map(move |address| (address, form))
+    });
+    let forms: FxHashMap<usize, Form> = addresses.filter(|(address, _)| *address != 0).collect();
+    let root = scene.objects.iter().position(|other| std::sync::Arc::ptr_eq(other, object)).unwrap_or(0);
+    for part in scene.scope(root) {
+        let index = scene.objects.iter().position(|other| std::sync::Arc::ptr_eq(other, part)).unwrap_or(0);
+        if scene.roles()[index] == Role::Tool(Owner::PmpiTool) {
+            crate::tools::adopt(part, Owner::PmpiTool);
+            swap_pointers(part, |address| forms.get(&address).map(|form| form.entry(FROM_TOOL)));
+        }
+    }
+}
+
+pub fn init(instance: &'static Instance, object: &std::sync::Arc<Loaded>, was_loaded: bool) -> Result<()> {
+    let expose = instance.choice.options.iter().find(|(key, _)| key == "expose").map_or("", |(_, value)| value);
+    let exposes = qmpi_sdk::parse_switch(expose).ok_or_else(|| {
+        Error::new(
+            raw::ERR_OPTION,
+            format!("the tool `{}`: bad option expose={expose}: use true or false", instance.choice.name),
+        )
+    })?;
+    if was_loaded {
+        redirect_cached_pointers(object);
+    }
+    let wrapper_of = |form: Form| {
+        let find = || object.image.find(form.name()).or_else(|| object.image.find(&format!("P{}", form.name())));
+        form.exists().then(find).flatten().unwrap_or(0)
+    };
+    for function in Function::all() {
+        let code = [false, true].map(|large| wrapper_of(Form::new(function, large)));
+        if code != [0, 0] {
+            let callback: raw::Callback = match function.parameters().len() {
+                _ if function == Function::PCONTROL || function.returns() != Kind::Error => enter::<0, false>,
+                ..=6 => enter::<6, true>,
+                _ => enter::<14, true>,
+            };
+            let wrapper = Box::new(Wrapper { function, code, mark: mark(function), exposes });
+            instance.intercept(function, Some(callback), Box::into_raw(wrapper) as usize);
+        }
+    }
+    if let pcontrol @ 1.. = wrapper_of(Form::new(Function::PCONTROL, false)) {
+        instance.set_control(control, pcontrol);
+    }
+    Ok(())
+}

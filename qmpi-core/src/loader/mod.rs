@@ -1,0 +1,78 @@
+//! What is loaded in the process, whose it is, and where its MPI calls lead.
+
+mod image;
+mod loaded;
+pub mod rebind;
+mod scene;
+
+pub use loaded::{Loaded, Owner, Wanted};
+pub use scene::{Role, Scene};
+
+use std::ffi::{CString, c_int, c_void};
+use std::sync::{Arc, LazyLock};
+
+/// Calls `visit` for each loaded object until it answers false. Meanwhile the loader adds and removes none, and
+/// `visit` must not call `dlsym` or its kin, whose lock is taken before this one.
+fn each_object<F: FnMut(&libc::dl_phdr_info) -> bool>(mut visit: F) {
+    unsafe extern "C" fn step<F: FnMut(&libc::dl_phdr_info) -> bool>(
+        info: *mut libc::dl_phdr_info,
+        _: usize,
+        visit: *mut c_void,
+    ) -> c_int {
+        // SAFETY: `visit` is the closure below, and the loader gives a valid `info`.
+        c_int::from(!unsafe { (*visit.cast::<F>())(&*info) })
+    }
+    // SAFETY: the callback matches the data.
+    unsafe { libc::dl_iterate_phdr(Some(step::<F>), (&raw mut visit).cast()) };
+}
+
+/// Runs `work` while the list of objects stands still. It gets how many were ever loaded and unloaded.
+fn frozen<T>(work: impl FnOnce((u64, u64)) -> T) -> T {
+    let (mut work, mut result) = (Some(work), None);
+    each_object(|info| {
+        result = work.take().map(|work| work((info.dlpi_adds, info.dlpi_subs)));
+        false
+    });
+    result.expect("the program itself is always loaded")
+}
+
+/// Waits for any other thread's `dlopen` to end: it lists its objects before it has relocated them.
+fn await_loads() {
+    // SAFETY: dladdr takes any address and fills the struct. It takes the lock that dlopen holds.
+    unsafe { libc::dladdr(std::ptr::null(), std::mem::MaybeUninit::uninit().as_mut_ptr()) };
+}
+
+/// `libqmpi.so` itself.
+pub static OURS: LazyLock<Arc<Loaded>> = LazyLock::new(|| {
+    let mut ours = None;
+    each_object(|info| {
+        // SAFETY: `info` comes from the loader.
+        ours = Some(unsafe { Loaded::new(info) })
+            .filter(|object| object.image.contains(own_definition as fn(_) -> _ as usize));
+        ours.is_none()
+    });
+    Arc::new(ours.expect("this library is loaded"))
+});
+
+pub fn own_definition(name: &str) -> usize {
+    OURS.image.find(name).unwrap_or(0)
+}
+
+fn lookup(scope: *mut c_void, name: &str) -> Option<usize> {
+    let name = CString::new(name).ok()?;
+    // SAFETY: the name is terminated. `dlerror` drops the message of a failed lookup, which is not the program's.
+    unsafe {
+        Some(libc::dlsym(scope, name.as_ptr()) as usize).filter(|&address| address != 0 || libc::dlerror().is_null())
+    }
+    .filter(|&address| address != 0)
+}
+
+/// The definition that the global scope offers first.
+pub fn first_definition(name: &str) -> Option<usize> {
+    lookup(libc::RTLD_DEFAULT, name)
+}
+
+/// The definition that the global scope offers after ours.
+pub fn next_definition(name: &str) -> Option<usize> {
+    lookup(libc::RTLD_NEXT, name)
+}

@@ -1,0 +1,227 @@
+//! One intercepted call, and what can be asked about it.
+
+use crate::raw::{self, CommInfo};
+use crate::table::{Args, Shape};
+use crate::{Command, Error, Function, Handle, Kind, Result, Status, Transfer};
+use std::ffi::c_int;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Binding {
+    C,
+    /// `mpif.h` and `use mpi`.
+    Fortran,
+    F08,
+}
+
+/// Safe code only ever borrows one, so its pointers are those that the program gave MPI.
+#[repr(transparent)]
+pub struct Call(raw::Call);
+
+impl Call {
+    /// A call of the tool's own.
+    ///
+    /// # Safety
+    /// The arguments are valid for MPI as long as the call is used.
+    pub unsafe fn new<A: Args>(args: A) -> Call {
+        let mut call = raw::Call::new(A::FUNCTION);
+        // SAFETY: by `Args`, the struct fits the slots.
+        unsafe { call.args.as_mut_ptr().cast::<A>().write(args) };
+        Call(call)
+    }
+
+    /// A copy to change and pass on, so that the tools before this one still see their arguments.
+    ///
+    /// # Safety
+    /// The copy does not outlive this call, and whatever is written into it is valid for MPI.
+    pub unsafe fn copy(&self) -> Call {
+        let mut copy = raw::Call { args: [0; 16], spare: [0; 5], result: 0, ..self.0 };
+        let used = if self.function() == Function::PCONTROL { 14 } else { self.words().len() };
+        copy.args[..used].copy_from_slice(&self.0.args[..used]);
+        Call(copy)
+    }
+
+    #[inline]
+    pub fn function(&self) -> Function {
+        self.0.function
+    }
+
+    pub fn binding(&self) -> Binding {
+        match c_int::from(self.0.binding) {
+            raw::BINDING_FORTRAN => Binding::Fortran,
+            raw::BINDING_F08 => Binding::F08,
+            _ => Binding::C,
+        }
+    }
+
+    /// The return address in the application.
+    #[inline]
+    pub fn caller(&self) -> usize {
+        self.0.caller
+    }
+
+    /// Whether it came through the `_c` form.
+    pub fn large(&self) -> bool {
+        self.0.large != 0
+    }
+
+    /// Whether MPI has already done the call, so that tools can see it and cannot change it.
+    pub fn reported(&self) -> bool {
+        self.0.flags & raw::CALL_REPORTED as u32 != 0
+    }
+
+    /// Afterwards, the bits of the value of a function that returns no error code.
+    pub fn result(&self) -> u64 {
+        if self.function().returns() == Kind::Error { 0 } else { self.0.result }
+    }
+
+    /// The arguments, if this is that function: `call.args::<args::Send>()`.
+    #[inline]
+    pub fn args<A: Args>(&self) -> Option<&A> {
+        // SAFETY: by `Args`, the struct fits the slots and takes any bits.
+        (self.function() == A::FUNCTION).then(|| unsafe { &*self.0.args.as_ptr().cast() })
+    }
+
+    /// The arguments of a [copy](Self::copy), to change.
+    pub fn args_mut<A: Args>(&mut self) -> Option<&mut A> {
+        // SAFETY: as in `args`.
+        (self.function() == A::FUNCTION).then(|| unsafe { &mut *self.0.args.as_mut_ptr().cast() })
+    }
+
+    /// The arguments as words, in the order of [`Function::parameters`].
+    #[inline]
+    pub fn words(&self) -> &[u64] {
+        &self.0.args[..self.function().parameters().len()]
+    }
+
+    /// All of a [copy](Self::copy), to change.
+    pub fn raw_mut(&mut self) -> &mut raw::Call {
+        &mut self.0
+    }
+
+    /// How many elements of an argument MPI reads or writes: 0 where it ignores the argument.
+    pub fn length(&self, index: usize) -> usize {
+        // SAFETY: the call is valid, and the core checks the index.
+        unsafe { raw::qmpi_arg_length(&self.0, index as c_int) as usize }
+    }
+
+    /// The integers or handles in an argument, whether it is a value, a pointer or an array, of any width.
+    pub fn values(&self, index: usize) -> impl ExactSizeIterator<Item = i64> + '_ {
+        // SAFETY: each element is below the length.
+        (0..self.length(index)).map(move |i| unsafe { raw::qmpi_arg_get(&self.0, index as c_int, i as i64) })
+    }
+
+    /// Writes an integer or handle through a pointer argument.
+    ///
+    /// # Safety
+    /// The program expects MPI to write there.
+    pub unsafe fn write(&mut self, index: usize, value: i64) -> Result<()> {
+        // SAFETY: the caller's promise.
+        Error::check(unsafe { raw::qmpi_arg_set(&mut self.0, index as c_int, 0, value) })
+    }
+
+    /// The decoded argument. Outputs hold their values only after the call has succeeded.
+    ///
+    /// # Safety
+    /// An output string has been written, so that it is terminated; no handle in the argument has been freed.
+    pub unsafe fn format(&self, index: usize) -> String {
+        let mut text = vec![0; 512];
+        // SAFETY: the buffer has that size; the rest is the caller's promise.
+        let length = unsafe { raw::qmpi_arg_format(&self.0, index as c_int, text.as_mut_ptr().cast(), text.len()) };
+        String::from_utf8_lossy(&text[..length.min(text.len() - 1)]).into()
+    }
+
+    /// The call's status of that number, unless the program ignores statuses.
+    pub fn status(&self, element: usize) -> Option<Status> {
+        let index = self.function().index_of_kind(Kind::Status).filter(|&i| element < self.length(i))?;
+        let mut status = Status::default();
+        // SAFETY: the element is below the length.
+        (unsafe { raw::qmpi_status_read(self.0.args[index] as _, element as i64, &mut status) } == 0).then_some(status)
+    }
+
+    /// The call's operation of that number, as its arguments ask. Only `MPI_Startall` has more than one.
+    #[inline]
+    pub fn transfer(&self, index: usize) -> Option<Transfer> {
+        let mut transfer = std::mem::MaybeUninit::uninit();
+        // SAFETY: the call is valid, and the core fills the transfer when it answers yes.
+        unsafe {
+            (raw::qmpi_call_transfer(&self.0, index as c_int, transfer.as_mut_ptr()) != 0)
+                .then(|| transfer.assume_init())
+        }
+    }
+
+    /// All of the call's operations.
+    pub fn transfers(&self) -> impl Iterator<Item = Transfer> + '_ {
+        (0..).map_while(|index| self.transfer(index))
+    }
+
+    /// After a blocking receive or probe succeeded: puts the true source, tag and bytes into its transfer.
+    #[inline]
+    pub fn received(&self, transfer: &mut Transfer) -> bool {
+        // SAFETY: both are valid.
+        unsafe { raw::qmpi_call_received(&self.0, transfer) != 0 }
+    }
+
+    /// After success: the bytes that this process sends in the call or, if none, receives.
+    pub fn bytes(&self) -> u64 {
+        // SAFETY: the call is valid.
+        unsafe { raw::qmpi_call_bytes(&self.0) as u64 }
+    }
+
+    /// After success: the world rank of the destination or, if none, the source.
+    pub fn peer(&self) -> Option<u32> {
+        // SAFETY: the call is valid.
+        unsafe { raw::qmpi_call_peer(&self.0) }.try_into().ok()
+    }
+
+    /// The handles in the first argument of that kind.
+    pub fn handles(&self, kind: Kind) -> impl Iterator<Item = Handle> + '_ {
+        self.function().index_of_kind(kind).into_iter().flat_map(|i| self.values(i)).map(|word| Handle(word as u64))
+    }
+
+    /// After success: the new handles, other than requests, that the program must free.
+    pub fn made(&self) -> impl Iterator<Item = (Kind, Handle)> + '_ {
+        (0..).map_while(|index| {
+            let mut handle = Handle(0);
+            // SAFETY: both are valid.
+            Kind::of_handle(unsafe { raw::qmpi_call_made(&self.0, index, &mut handle) }).map(|kind| (kind, handle))
+        })
+    }
+
+    fn comm_argument(&self) -> Option<Handle> {
+        let index = self.function().index_of_kind(Kind::Comm)?;
+        (self.function().parameters()[index].shape == Shape::Value).then(|| Handle(self.0.args[index]))
+    }
+
+    /// The communicator that the call acts on.
+    pub fn comm(&self) -> Option<CommInfo> {
+        let mut info = CommInfo::default();
+        // SAFETY: the handle is the one that MPI gets in this call.
+        (unsafe { raw::qmpi_comm_read(self.comm_argument()?, &mut info) } == 0).then_some(info)
+    }
+
+    /// The world rank of a peer in that communicator.
+    pub fn world_rank_of(&self, rank: i32) -> Option<u32> {
+        // SAFETY: as in `comm`.
+        unsafe { raw::qmpi_comm_world_rank(self.comm_argument()?, rank) }.try_into().ok()
+    }
+
+    /// What `MPI_Pcontrol` means to the bundled tools: 0, 1, 2 are off, on, flush; 9093 and 9094 mark a region.
+    pub fn pcontrol(&self) -> Option<Command<'_>> {
+        let args = self.args::<crate::args::Pcontrol>()?;
+        let command = match args.level as c_int {
+            level @ 0..=2 => level,
+            9093 => raw::CONTROL_REGION_BEGIN,
+            9094 => raw::CONTROL_REGION_END,
+            _ => return None,
+        };
+        // SAFETY: these two levels come with a name, or with null from Fortran.
+        unsafe { Command::from_raw(command, args.arg.0 as _) }.ok()
+    }
+
+    /// Runs the error handler that MPI would run for this call, and returns the code.
+    pub fn raise(&self, error: i32) -> i32 {
+        // SAFETY: the call is valid.
+        unsafe { raw::qmpi_raise(&self.0, error) }
+    }
+}

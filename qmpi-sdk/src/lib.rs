@@ -1,0 +1,43 @@
+//! Write MPI tools for QMPI in safe Rust. One binary of a tool runs on every MPI.
+//!
+//! A tool is a `cdylib` that implements [`Tool`] and names itself with [`define_tool!`]:
+//!
+//! ```no_run
+//! use qmpi_sdk::{Call, Function, Result, Setup, Tool};
+//! use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+//!
+//! struct Sends(AtomicU64);
+//!
+//! impl Tool for Sends {
+//!     type Carry = ();
+//!     fn new(_: &Setup) -> Result<Self> { Ok(Sends(AtomicU64::new(0))) }
+//!     fn wants(&self, function: Function) -> bool { function == Function::SEND }
+//!     fn before(&self, _: &Call) { self.0.fetch_add(1, Relaxed); }
+//!     fn finish(&self) { eprintln!("{} sends", self.0.load(Relaxed)) }
+//! }
+//!
+//! qmpi_sdk::define_tool!(Sends, name = "sends", help = "counts MPI_Send");
+//! ```
+//!
+//! Applications use [`app`] and [`handles`], which need no library to link. [`raw`] is the twin of `qmpi.h`.
+
+pub mod app;
+mod call;
+mod error;
+pub mod handles;
+pub mod mpi;
+mod per_thread;
+pub mod raw;
+pub mod table;
+mod tool;
+
+pub use app::Command;
+pub use call::{Binding, Call};
+pub use error::{Error, Result};
+pub use per_thread::PerThread;
+pub use raw::{Address, Handle, Status, Transfer};
+pub use table::{Function, Kind, Traits, args};
+pub use tool::{Next, Setup, Tool, Want, parse_switch};
+
+#[doc(hidden)]
+pub use tool::init as __init;

@@ -1,0 +1,243 @@
+//! The [`Tool`] trait, and the glue that puts it into the chain.
+
+use crate::{Call, Command, Error, Function, Kind, Result, raw};
+use std::ffi::{CString, c_int, c_void};
+use std::{fmt::Display, io::Write, str::FromStr};
+
+/// A tool. Its methods may run on many threads at once. A panic ends the job with a message that names it.
+pub trait Tool: Sync + Sized + 'static {
+    /// What `before` hands to `after`. It is `Copy` because an error handler may jump over both.
+    type Carry: Copy;
+
+    /// Makes one instance. MPI is not up yet.
+    fn new(setup: &Setup) -> Result<Self>;
+
+    /// Runs once after `new`, when the instance has its lasting address: the place to make attribute keys.
+    fn ready(&'static self) -> Result<()> {
+        Ok(())
+    }
+
+    /// Asked once for each function. Functions that no tool wants cost nothing.
+    fn wants(&self, _function: Function) -> bool {
+        true
+    }
+
+    fn before(&self, call: &Call) -> Self::Carry;
+
+    /// `error` is MPI's code. This does not run if an error handler throws or jumps.
+    fn after(&self, _call: &Call, _carry: Self::Carry, _error: i32) {}
+
+    /// Stands between `before` and `after`. Override it to change, replace or repeat the call.
+    ///
+    /// An error handler may jump over this frame, so what it holds may never be dropped.
+    ///
+    /// # Safety
+    /// An override leaves the program the outputs that MPI promises it. Only the SDK calls this.
+    #[inline(always)]
+    unsafe fn forward(&self, call: &mut Call, next: Next) -> i32 {
+        // SAFETY: the call is unchanged.
+        unsafe { next.pass(call) }
+    }
+
+    /// A command from `QMPI_Control`. Answer `raw::ERR_UNHANDLED` for one that the tool does not know.
+    fn control(&self, _command: Command) -> Result<()> {
+        Error::check(raw::ERR_UNHANDLED)
+    }
+
+    /// MPI has come up; with sessions, maybe again.
+    fn start(&'static self) {}
+
+    /// MPI is about to go down and still works.
+    fn stop(&self) {}
+
+    /// Once, at exit or `MPI_Abort`. MPI must not be called.
+    fn finish(&self) {}
+}
+
+/// The rest of the chain.
+#[derive(Clone, Copy)]
+pub struct Next(*const raw::Link);
+
+impl Next {
+    /// Passes on the call, or a changed [copy](Call::copy) of it.
+    ///
+    /// # Safety
+    /// The call is for the function being intercepted, its arguments are valid, and `forward` is still running.
+    #[inline(always)]
+    pub unsafe fn pass(self, call: &mut Call) -> i32 {
+        // SAFETY: the caller's promise.
+        unsafe { raw::next(self.0, call.raw_mut()) }
+    }
+
+    /// Sends a call to any function down the rest of the chain.
+    ///
+    /// # Safety
+    /// The arguments are valid for MPI.
+    pub unsafe fn submit(self, call: &mut Call) -> i32 {
+        // SAFETY: the caller's promise.
+        unsafe { raw::qmpi_submit(self.0, call.raw_mut()) }
+    }
+}
+
+/// Services that cost something, so that a tool has to ask.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub enum Want {
+    /// [`mpi::output_directory`](crate::mpi::output_directory). Fails if the output folder cannot be written.
+    Output = raw::WANT_OUTPUT as isize,
+    /// A transfer for each receive request.
+    Receives = raw::WANT_RECEIVES as isize,
+    /// A transfer, and a handle of its own, for every request.
+    Requests = raw::WANT_REQUESTS as isize,
+}
+
+/// An instance while it is being made.
+pub struct Setup(*mut raw::Tool);
+
+/// A yes or no as people type it.
+pub fn parse_switch(text: &str) -> Option<bool> {
+    match text.trim().to_lowercase().as_str() {
+        "true" | "yes" | "on" | "1" => Some(true),
+        "false" | "no" | "off" | "0" | "" => Some(false),
+        _ => None,
+    }
+}
+
+impl Setup {
+    /// The instance's name.
+    pub fn name(&self) -> String {
+        // SAFETY: the instance is alive and always has a name.
+        unsafe { std::ffi::CStr::from_ptr(raw::qmpi_tool_name(self.0)) }.to_string_lossy().into()
+    }
+
+    /// A declared option as given, or else its default.
+    pub fn option(&self, key: &str) -> Option<String> {
+        let key = CString::new(key).ok()?;
+        // SAFETY: the instance is alive, and so is the value.
+        unsafe { raw::text(raw::qmpi_tool_option(self.0, key.as_ptr())) }.map(|value| value.to_string_lossy().into())
+    }
+
+    /// An option read by `parse`, with an error that names it.
+    pub fn parse_with<T, E: Display>(&self, key: &str, parse: impl FnOnce(&str) -> Result<T, E>) -> Result<T> {
+        let text = self.option(key).unwrap_or_default();
+        parse(text.trim()).map_err(|why| Error::new(raw::ERR_OPTION, format!("bad option {key}={text}: {why}")))
+    }
+
+    pub fn parse<T: FromStr<Err: Display>>(&self, key: &str) -> Result<T> {
+        self.parse_with(key, str::parse)
+    }
+
+    pub fn switch(&self, key: &str) -> Result<bool> {
+        self.parse_with(key, |text| parse_switch(text).ok_or("use true or false"))
+    }
+
+    pub fn want(&self, what: Want) -> Result<()> {
+        // SAFETY: the instance is alive.
+        Error::check(unsafe { raw::qmpi_want(self.0, what as c_int) })
+    }
+
+    /// Promises to serve the function's `_c` form where MPI lacks it.
+    pub fn provide(&self, function: Function) -> Result<()> {
+        // SAFETY: the instance is alive.
+        Error::check(unsafe { raw::qmpi_provide(self.0, function.0.into()) })
+    }
+}
+
+unsafe extern "C-unwind" fn intercept<T: Tool, const VALUE: bool>(
+    link: *const raw::Link,
+    call: *mut raw::Call,
+) -> c_int {
+    // SAFETY: `install` gave a `T` as the state; `Call` is transparent, and ours until we return.
+    unsafe {
+        let (tool, call) = (&*(*link).state.cast::<T>(), &mut *call.cast::<Call>());
+        let carry = tool.before(call);
+        let error = tool.forward(call, Next(link));
+        tool.after(call, carry, if VALUE { 0 } else { error });
+        error
+    }
+}
+
+unsafe extern "C-unwind" fn control<T: Tool>(state: *mut c_void, command: c_int, arg: *mut c_void) -> c_int {
+    // SAFETY: `install` gave a `T` as the state, and the program gave the command's argument.
+    let (tool, command) = unsafe { (&*state.cast::<T>(), Command::from_raw(command, arg)) };
+    command.and_then(|command| tool.control(command).map_err(|error| error.code)).err().unwrap_or(raw::SUCCESS)
+}
+
+macro_rules! event {
+    ($T:ty, $method:ident) => {{
+        unsafe extern "C-unwind" fn event<T: Tool>(state: *mut c_void) {
+            // SAFETY: `install` gave a leaked `T` as the state.
+            unsafe { (*state.cast::<T>()).$method() }
+        }
+        Some(event::<$T>)
+    }};
+}
+
+fn install<T: Tool>(setup: &Setup) -> Result<()> {
+    let tool: &'static T = Box::leak(Box::new(T::new(setup)?));
+    tool.ready()?;
+    let state = std::ptr::from_ref(tool).cast_mut().cast();
+    // SAFETY: the instance is alive, and each callback is made for this state's type.
+    unsafe {
+        for function in Function::all().filter(|&function| tool.wants(function)) {
+            let returns_value = function.returns() != Kind::Error;
+            let callback: raw::Callback = if returns_value { intercept::<T, true> } else { intercept::<T, false> };
+            Error::check(raw::qmpi_intercept(setup.0, function.0.into(), Some(callback), state))?;
+        }
+        raw::qmpi_on_control(setup.0, Some(control::<T>), state);
+        raw::qmpi_on_start(setup.0, event!(T, start), state);
+        raw::qmpi_on_stop(setup.0, event!(T, stop), state);
+        raw::qmpi_on_finish(setup.0, event!(T, finish), state);
+    }
+    Ok(())
+}
+
+/// The `init` of [`define_tool!`](crate::define_tool).
+///
+/// # Safety
+/// `tool` is the instance that the core passed.
+pub unsafe fn init<T: Tool>(tool: *mut raw::Tool, name: &'static str) -> c_int {
+    // A panic must not unwind into the program, and `catch_unwind` would also stop C++ exceptions, which must pass.
+    // Each tool's library has its own copy of this hook.
+    std::panic::set_hook(Box::new(move |panic| {
+        let _ = writeln!(std::io::stderr(), "qmpi: the tool `{name}` {panic}");
+        std::process::abort()
+    }));
+    let Err(error) = install::<T>(&Setup(tool)) else { return raw::SUCCESS };
+    let cause = error.cause.and_then(|cause| CString::new(cause).ok());
+    // SAFETY: the instance is alive, and the message is null or terminated.
+    unsafe { raw::qmpi_tool_fail(tool, error.code, cause.as_ref().map_or(std::ptr::null(), |cause| cause.as_ptr())) }
+}
+
+/// Exports a [`Tool`] from a `cdylib`. Each option is `(key, default, help)`.
+#[macro_export]
+macro_rules! define_tool {
+    ($tool:ty, name = $name:literal, help = $help:literal
+     $(, options = [$(($key:literal, $default:literal, $about:literal)),* $(,)?])? $(,)?) => {
+        #[unsafe(no_mangle)]
+        #[allow(non_upper_case_globals)]
+        pub static qmpi_tool_descriptor: $crate::raw::Descriptor = {
+            unsafe extern "C-unwind" fn init(tool: *mut $crate::raw::Tool) -> ::std::ffi::c_int {
+                // SAFETY: only the core calls this.
+                unsafe { $crate::__init::<$tool>(tool, $name) }
+            }
+            const OPTIONS: &[$crate::raw::OptionSpec] = &[
+                $($($crate::raw::OptionSpec {
+                    key: concat!($key, "\0").as_ptr().cast(),
+                    fallback: concat!($default, "\0").as_ptr().cast(),
+                    help: concat!($about, "\0").as_ptr().cast(),
+                },)*)?
+                $crate::raw::OptionSpec { key: ::std::ptr::null(), fallback: ::std::ptr::null(), help: ::std::ptr::null() },
+            ];
+            $crate::raw::Descriptor {
+                size: size_of::<$crate::raw::Descriptor>() as u32,
+                api_version: $crate::raw::API_VERSION as u16,
+                abi: $crate::raw::ABI_ANY as u16,
+                name: concat!($name, "\0").as_ptr().cast(),
+                init: Some(init),
+                options: OPTIONS.as_ptr(),
+                help: concat!($help, "\0").as_ptr().cast(),
+            }
+        };
+    };
+}

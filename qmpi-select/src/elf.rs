@@ -1,0 +1,69 @@
+//! What an ELF file on disk exports, imports and needs.
+
+use object::elf::{DT_NEEDED, EM_X86_64};
+use object::read::elf::{Dyn, ElfFile64, FileHeader};
+use object::{Object, ObjectSymbol, ReadCache, ReadRef};
+use std::{fs::File, path::Path};
+
+pub type Elf<'a> = ElfFile64<'a, object::Endianness, &'a ReadCache<File>>;
+
+/// Parses the file, reading only the parts that `work` asks for.
+pub fn with<T>(path: &Path, work: impl FnOnce(&Elf) -> Result<T, String>) -> Result<T, String> {
+    if !path.metadata().map_err(|why| why.to_string())?.is_file() {
+        return Err("it is not a file".into());
+    }
+    let cache = ReadCache::new(File::open(path).map_err(|why| why.to_string())?);
+    let elf = Elf::parse(&cache).map_err(|_| "it is not a 64-bit ELF library")?;
+    if elf.elf_header().e_machine(elf.endian()) != EM_X86_64 {
+        return Err("it is built for another processor".into());
+    }
+    work(&elf)
+}
+
+#[derive(Debug, Default)]
+pub struct Linkage {
+    pub exports: Vec<String>,
+    pub imports: Vec<String>,
+    pub needed: Vec<String>,
+}
+
+impl Linkage {
+    pub fn of(elf: &Elf) -> Linkage {
+        let mut linkage = Linkage::default();
+        let (endian, sections) = (elf.endian(), elf.elf_section_table());
+        // One read for all names: the file's own string table would read each apart.
+        let strings = sections.section(elf.elf_dynamic_symbol_table().string_section()).ok();
+        let strings = strings
+            .and_then(|s| object::read::elf::SectionHeader::data(s, endian, elf.data()).ok())
+            .unwrap_or_default();
+        let text = |at: u64| {
+            strings.read_bytes_at_until(at..strings.len() as u64, 0).ok().map(|s| String::from_utf8_lossy(s).into())
+        };
+        for symbol in elf.dynamic_symbols() {
+            let list = if symbol.is_undefined() { &mut linkage.imports } else { &mut linkage.exports };
+            list.extend(text(symbol.elf_symbol().st_name.get(endian).into()));
+        }
+        if let Ok(Some((entries, _))) = sections.dynamic(endian, elf.data()) {
+            let needed = entries.iter().filter(|entry| entry.tag32(endian) == Some(DT_NEEDED));
+            linkage.needed = needed.filter_map(|entry| text(entry.d_val(endian))).collect();
+        }
+        linkage
+    }
+
+    pub fn exports(&self, name: &str) -> bool {
+        self.exports.iter().any(|export| export == name)
+    }
+
+    pub fn imports(&self, name: &str) -> bool {
+        self.imports.iter().any(|import| import == name)
+    }
+
+    pub fn is_mpi(&self) -> bool {
+        crate::MPI_MARKS.iter().all(|name| self.exports(name))
+    }
+}
+
+/// Whether it is spelt like a C function of MPI, with or without the `P`.
+pub fn is_mpi_function(name: &str) -> bool {
+    name.strip_prefix('P').unwrap_or(name).strip_prefix("MPI_").is_some_and(|rest| rest.contains(char::is_lowercase))
+}

@@ -1,0 +1,177 @@
+//! One line a call, with decoded arguments and results.
+
+use qmpi_sdk::table::Shape;
+use qmpi_sdk::{Call, Command, Error, Function, Kind, PerThread, Result, Setup, Tool, Want, mpi, raw};
+use std::io::Write;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::Instant;
+
+/// Calls in progress on one thread: more than this were left by error handlers that jumped.
+const MAX_OPEN: usize = 64;
+
+struct Log {
+    name: String,
+    /// By function number.
+    shown: Vec<bool>,
+    on_entry: bool,
+    to_file: bool,
+    file: OnceLock<std::fs::File>,
+    on: AtomicBool,
+    /// Each open call's arguments, with the inputs decoded before MPI changed them.
+    open: PerThread<Vec<Vec<String>>>,
+}
+
+/// The functions that a list of names and patterns stands for: `Send+MPI_Recv+Wait*`.
+fn functions(list: &str) -> Result<Vec<Function>, String> {
+    let mut all = Vec::new();
+    for name in list.split(['+', ',', ' ']).filter(|name| !name.is_empty()) {
+        let pattern = wildmatch::WildMatch::new_case_insensitive(name);
+        let before = all.len();
+        all.extend(Function::all().filter(|f| pattern.matches(f.name()) || pattern.matches(&f.name()[4..])));
+        if all.len() == before {
+            return Err(format!("no MPI function matches `{name}`"));
+        }
+    }
+    Ok(all)
+}
+
+fn name_of(call: &Call) -> String {
+    format!("{}{}", call.function().name(), if call.large() { "_c" } else { "" })
+}
+
+impl Log {
+    fn write(&self, text: std::fmt::Arguments) {
+        let rank = mpi::world_rank().map_or("?".into(), |rank| rank.to_string());
+        let line = format!("{}: rank {rank}: {text}\n", self.name);
+        // A full disk or a closed stream must not stop the job.
+        let _ = self
+            .file
+            .get()
+            .map_or_else(|| std::io::stderr().write_all(line.as_bytes()), |mut file| file.write_all(line.as_bytes()));
+    }
+
+    fn arguments(call: &Call, texts: &[String]) -> String {
+        let named = call
+            .function()
+            .parameters()
+            .iter()
+            .zip(texts)
+            .map(|(parameter, text)| format!("{}={text}", parameter.name));
+        named.collect::<Vec<_>>().join(", ")
+    }
+}
+
+impl Tool for Log {
+    type Carry = Option<(usize, Instant)>;
+
+    fn new(setup: &Setup) -> Result<Log> {
+        let (included, excluded) = (setup.parse_with("functions", functions)?, setup.parse_with("except", functions)?);
+        let to_file = setup.switch("file")?;
+        if to_file {
+            setup.want(Want::Output)?;
+        }
+        Ok(Log {
+            name: setup.name(),
+            shown: Function::all()
+                .map(|function| included.contains(&function) && !excluded.contains(&function))
+                .collect(),
+            on_entry: setup.switch("entry")?,
+            to_file,
+            file: OnceLock::new(),
+            on: (!setup.switch("off")?).into(),
+            open: PerThread::default(),
+        })
+    }
+
+    fn wants(&self, function: Function) -> bool {
+        self.shown[usize::from(function.0)] || function == Function::PCONTROL
+    }
+
+    fn before(&self, call: &Call) -> Self::Carry {
+        let is_shown = self.on.load(Relaxed) && self.shown[usize::from(call.function().0)];
+        call.pcontrol().map(|command| self.control(command));
+        if !is_shown {
+            return None;
+        }
+        let input = |(index, p): (usize, &qmpi_sdk::table::Parameter)| match p.input
+            || (p.shape == Shape::Value && p.kind != Kind::String)
+        {
+            // SAFETY: MPI is about to read this argument too.
+            true => unsafe { call.format(index) },
+            false => "?".into(),
+        };
+        let texts: Vec<String> = call.function().parameters().iter().enumerate().map(input).collect();
+        if self.on_entry || call.function() == Function::ABORT {
+            self.write(format_args!("{}({}) ...", name_of(call), Self::arguments(call, &texts)));
+        }
+        self.open.with(Vec::new, |open| {
+            open.truncate(MAX_OPEN);
+            open.push(texts);
+            Some((open.len() - 1, Instant::now()))
+        })
+    }
+
+    fn after(&self, call: &Call, carry: Self::Carry, error: i32) {
+        let Some((depth, start)) = carry else { return };
+        let (function, seconds) = (call.function(), start.elapsed().as_secs_f64());
+        let Some(mut texts) = self.open.with(Vec::new, |open| open.drain(depth.min(open.len())..).next()) else {
+            return;
+        };
+        let flag_is_false = function.index_of(&["flag"]).is_some_and(|flag| error == 0 && call.values(flag).eq([0]));
+        for (index, (p, text)) in function.parameters().iter().zip(&mut texts).enumerate() {
+            if error == 0
+                && p.output
+                && !(flag_is_false && p.kind == Kind::Status)
+                && !(p.input && p.kind == Kind::String)
+            {
+                // SAFETY: the call has succeeded, so its outputs are written.
+                let now = unsafe { call.format(index) };
+                *text = if p.input && *text != now { format!("{text} -> {now}") } else { now };
+            }
+        }
+        let result = match function.returns() {
+            Kind::Error => mpi::error_name(error).map_or(error.to_string(), Into::into),
+            Kind::Real => f64::from_bits(call.result()).to_string(),
+            kind if kind.is_handle() => format!("{:#x}", call.result()),
+            _ => (call.result() as i64).to_string(),
+        };
+        self.write(format_args!("{}({}) = {result} <{seconds:.6}>", name_of(call), Self::arguments(call, &texts)));
+    }
+
+    fn control(&self, command: Command) -> Result<()> {
+        match command {
+            Command::On | Command::Off => self.on.store(command == Command::On, Relaxed),
+            Command::User(..) => return Error::check(raw::ERR_UNHANDLED),
+            _ if !self.on.load(Relaxed) => {}
+            Command::RegionBegin(name) => self.write(format_args!("region {name:?} begins")),
+            Command::RegionEnd(name) => self.write(format_args!("region {name:?} ends")),
+            Command::Value(name, value) => self.write(format_args!("value {name:?} = {value}")),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn start(&'static self) {
+        if let Some(folder) = mpi::output_directory().filter(|_| self.to_file && self.file.get().is_none()) {
+            let path = folder.join(format!("{}.txt", self.name));
+            match std::fs::File::options().append(true).create(true).open(&path) {
+                Ok(file) => _ = self.file.set(file),
+                Err(why) => self.write(format_args!("cannot write {}: {why}", path.display())),
+            }
+        }
+    }
+}
+
+qmpi_sdk::define_tool!(
+    Log,
+    name = "log",
+    help = "one line a call, with decoded arguments and results",
+    options = [
+        ("functions", "*", "the functions to show, such as Send+Recv+Wait*"),
+        ("except", "", "the functions to leave out"),
+        ("entry", "false", "also write a line when a call is entered"),
+        ("file", "false", "write to the rank's folder in the run, not to standard error"),
+        ("off", "false", "write nothing until QMPI_CONTROL_ON or MPI_Pcontrol(1)"),
+    ],
+);

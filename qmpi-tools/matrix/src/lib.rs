@@ -1,0 +1,107 @@
+//! Messages and bytes between world ranks. The sender counts; for one-sided calls, the origin.
+
+use qmpi_records::Writer;
+use qmpi_records::cells::{self, Cell, Collective, Counter, Pair};
+use qmpi_sdk::{Call, Function, Result, Setup, Tool, Traits, Transfer, raw};
+use qmpi_tools::{Local, Recorder};
+use rustc_hash::FxHashMap;
+
+#[derive(Default)]
+struct Traffic {
+    /// By kind, peer and region.
+    pairs: FxHashMap<(u8, i32, u32), &'static Pair<Counter>>,
+    collectives: FxHashMap<(Function, u32), &'static Collective<Counter>>,
+}
+
+impl Local for Traffic {
+    type Site = ();
+    type Settings = ();
+
+    fn new((): &(), _: &Writer, _: u64) -> Traffic {
+        Traffic::default()
+    }
+
+    fn site(&mut self, _: &Writer, _: u32, _: Function) {}
+}
+
+impl Traffic {
+    #[inline(always)]
+    fn add_pair(&mut self, writer: &Writer, (kind, peer, region): (u64, i32, u32), bytes: i64) {
+        if peer != raw::RANK_NONE {
+            let new = || writer.cell(Pair { kind, peer: peer as u64, region: region.into(), ..Cell::zero() });
+            let pair = self.pairs.entry((kind as u8, peer, region)).or_insert_with(new);
+            pair.messages.add(1);
+            pair.bytes.add(bytes as u64);
+        }
+    }
+
+    #[inline(always)]
+    fn add(&mut self, writer: &Writer, region: u32, transfer: &Transfer) {
+        let function = transfer.function();
+        if function.is(Traits::SENDS) {
+            self.add_pair(writer, (cells::POINT_TO_POINT, transfer.destination, region), transfer.sent);
+        } else if function.is(Traits::ONE_SIDED) {
+            self.add_pair(writer, (cells::PUT, transfer.destination, region), transfer.sent);
+            self.add_pair(writer, (cells::GET, transfer.source, region), transfer.received);
+        } else if function.is(Traits::COLLECTIVE) {
+            let new = || {
+                writer.cell(Collective {
+                    function: writer.text(function.name()),
+                    region: region.into(),
+                    ..Cell::zero()
+                })
+            };
+            let cell = self.collectives.entry((function, region)).or_insert_with(new);
+            cell.calls.add(1);
+            cell.sent.add(transfer.sent as u64);
+            cell.received.add(transfer.received as u64);
+        }
+    }
+}
+
+struct Matrix {
+    recorder: Recorder<Traffic>,
+}
+
+impl Tool for Matrix {
+    type Carry = bool;
+
+    fn new(setup: &Setup) -> Result<Matrix> {
+        Ok(Matrix { recorder: Recorder::new(setup, "matrix", ())? })
+    }
+
+    fn wants(&self, function: Function) -> bool {
+        let moves = function.is(Traits::SENDS | Traits::ONE_SIDED | Traits::COLLECTIVE | Traits::STARTS);
+        (moves && !function.is(Traits::PERSISTENT)) || function == Function::PCONTROL
+    }
+
+    fn before(&self, call: &Call) -> bool {
+        self.recorder.admits(call)
+    }
+
+    #[inline(always)]
+    fn after(&self, call: &Call, admitted: bool, error: i32) {
+        let count = if !admitted || error != 0 {
+            0
+        } else if call.function() == Function::STARTALL {
+            usize::MAX
+        } else {
+            1
+        };
+        for transfer in call.transfers().take(count) {
+            self.recorder.with(|thread| {
+                let region = thread.region();
+                thread.local.add(&self.recorder.writer, region, &transfer);
+            });
+        }
+    }
+
+    qmpi_tools::recorded_by!(recorder);
+}
+
+qmpi_sdk::define_tool!(
+    Matrix,
+    name = "matrix",
+    help = "messages and bytes between world ranks",
+    options = [("off", "false", "record nothing until QMPI_CONTROL_ON or MPI_Pcontrol(1)")],
+);

@@ -1,0 +1,11 @@
+//! For development only: the function table and its generator.
+
+pub mod generate;
+pub mod import;
+pub mod table;
+mod traits;
+
+/// The top of the checkout.
+pub fn root() -> &'static std::path::Path {
+    std::path::Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask lies in the checkout")
+}

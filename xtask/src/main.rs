@@ -1,0 +1,22 @@
+use anyhow::Result;
+use clap::Parser;
+use std::path::PathBuf;
+use xtask::{generate, import};
+
+#[derive(Parser)]
+enum Task {
+    /// Write the generated code again from the tables
+    Generate,
+    /// Append new functions from the MPI Forum's apis.json (PyPI: pympistandard)
+    Import { apis: PathBuf },
+    /// Append the QMPI draft's function numbers of some MPICH releases, such as 5.0.1,5.0.2
+    ImportDraft { releases: String, mpi_proto_h: PathBuf },
+}
+
+fn main() -> Result<()> {
+    match Task::parse() {
+        Task::Generate => Ok(generate::files()?.into_iter().try_for_each(|(path, text)| std::fs::write(path, text))?),
+        Task::Import { apis } => import::standard(&apis),
+        Task::ImportDraft { releases, mpi_proto_h } => import::draft(&releases, &mpi_proto_h),
+    }
+}
