@@ -2,6 +2,7 @@
 
 pub mod generate;
 pub mod import;
+pub mod synthetic;
 pub mod table;
 mod traits;
 

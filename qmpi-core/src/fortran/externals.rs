@@ -1,6 +1,7 @@
 //! The application calls as Fortran externals, for `mpif.h` programs; and the bridges that the module `qmpi` uses.
 
-use super::report::{fortran_request, handle, string};
+use super::report::{fortran_handle, handle, string};
+use crate::access::received::RawStatus;
 use crate::{abi, control, tools};
 use qmpi_sdk::{Handle, Kind, raw};
 use std::ffi::{c_int, c_void};
@@ -112,6 +113,44 @@ extern "C-unwind" fn qmpi_fortran_handle(kind: c_int, fortran: c_int) -> Handle 
 
 /// For the module: the Fortran handle of a request that `qmpi_attr_set` has put in a shared one's place.
 #[unsafe(no_mangle)]
-extern "C-unwind" fn qmpi_fortran_request(request: Handle) -> c_int {
-    abi::running().map_or(0, |abi| fortran_request(abi, request))
+extern "C-unwind" fn qmpi_fortran_request(request: Handle) -> i64 {
+    abi::running().map_or(0, |abi| fortran_handle(abi, Kind::Request, request).into())
+}
+
+/// The module's `qmpi_deletion`.
+#[repr(C)]
+struct Deletion {
+    kind_reason_handle: [c_int; 3],
+    source_tag_error: [c_int; 3],
+    value: usize,
+}
+
+type DeleteFn = unsafe extern "C-unwind" fn(&Deletion, &usize);
+
+unsafe extern "C-unwind" fn on_delete(event: &raw::Deletion, (callback, state): &(DeleteFn, usize)) {
+    let Some((abi, kind)) = abi::get().zip(Kind::of_handle(event.kind)) else { return };
+    // SAFETY: the event's handle is a word and its status, if any, is MPI's; the callback was given with this state.
+    unsafe {
+        let status = (!event.status.is_null()).then(|| RawStatus::at(abi, event.status as u64, 0).decode(abi));
+        let handle = status.map_or_else(|| fortran_handle(abi, kind, *event.handle.cast()), |_| 0);
+        let source_tag_error = status.map_or([0; 3], |status| [status.source, status.tag, status.error]);
+        callback(
+            &Deletion {
+                kind_reason_handle: [event.kind, event.reason, handle],
+                source_tag_error,
+                value: event.value as usize,
+            },
+            state,
+        );
+    }
+}
+
+/// For the module: a key whose callback takes Fortran's arguments.
+#[unsafe(no_mangle)]
+extern "C-unwind" fn qmpi_fortran_key_create(callback: DeleteFn, state: usize, key: Option<&mut c_int>) -> c_int {
+    crate::handles::keys::qmpi_key_create(
+        on_delete as *const () as usize,
+        Box::into_raw(Box::new((callback, state))) as usize,
+        key,
+    )
 }

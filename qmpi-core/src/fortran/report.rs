@@ -36,12 +36,26 @@ pub fn handle(abi: &Abi, kind: Kind, fortran: c_int) -> Handle {
     }
 }
 
-/// The Fortran handle for a C request.
-pub fn fortran_request(abi: &Abi, request: Handle) -> c_int {
-    match crate::mpi::real(Function::REQUEST_C2F) {
-        // SAFETY: the request is live.
-        c2f if c2f != 0 && abi.width(Kind::Request, false) == 8 => unsafe { crate::arch::invoke(c2f, &request.0, 1) },
-        _ => request.0 as c_int,
+/// The Fortran handle for a live C one.
+pub fn fortran_handle(abi: &Abi, kind: Kind, handle: Handle) -> c_int {
+    use Function as F;
+    const C2F: [Function; 11] = [
+        F::COMM_C2F,
+        F::TYPE_C2F,
+        F::GROUP_C2F,
+        F::OP_C2F,
+        F::INFO_C2F,
+        F::WIN_C2F,
+        F::FILE_C2F,
+        F::ERRHANDLER_C2F,
+        F::SESSION_C2F,
+        F::MESSAGE_C2F,
+        F::REQUEST_C2F,
+    ];
+    match crate::mpi::real(C2F[kind as usize - 1]) {
+        // SAFETY: the handle is live.
+        c2f if c2f != 0 && abi.width(kind, false) == 8 => unsafe { crate::arch::invoke(c2f, &handle.0, 1) },
+        _ => handle.0 as c_int,
     }
 }
 

@@ -1,6 +1,6 @@
 //! Attributes and shared ownership: the public functions, which check their arguments and change nothing on an error.
 
-mod keys;
+pub mod keys;
 pub mod objects;
 pub mod requests;
 pub mod stand_ins;

@@ -1,0 +1,65 @@
+//! Cargo installs only executables, so the command carries the libraries, the headers and the SDK inside it.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::{Path, PathBuf};
+use std::{env, fs, process::Command};
+
+fn files(folder: &Path) -> Vec<PathBuf> {
+    let mut paths: Vec<PathBuf> = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).collect();
+    paths.sort();
+    paths.into_iter().flat_map(|path| if path.is_dir() { files(&path) } else { vec![path] }).collect()
+}
+
+fn main() {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap();
+    let out = PathBuf::from(env::var_os("OUT_DIR").unwrap());
+    for input in [
+        "qmpi-core",
+        "qmpi-records",
+        "qmpi-sdk",
+        "qmpi-select",
+        "qmpi-tools",
+        "examples-c/programs/ring.c",
+        "Cargo.toml",
+        "Cargo.lock",
+    ] {
+        println!("cargo::rerun-if-changed={}", root.join(input).display());
+    }
+    let manifests = files(&root.join("qmpi-tools")).into_iter().filter(|path| path.ends_with("Cargo.toml"));
+    let tools: Vec<String> = manifests
+        .map(|path| path.parent().unwrap().file_name().unwrap().to_string_lossy().into())
+        .filter(|name| name != "qmpi-tools")
+        .collect();
+
+    // The outer build holds the lock on its own folder. Every profile shares this one, beside them.
+    let target = out.ancestors().nth(4).unwrap().join("payload");
+    let mut cargo = Command::new(env::var_os("CARGO").unwrap());
+    cargo
+        .current_dir(root)
+        .args(["build", "--release", "--locked", "--package=qmpi-core", "--target-dir"])
+        .arg(&target);
+    cargo.args(tools.iter().map(|tool| format!("--package=qmpi-{tool}")));
+    cargo.env_remove("RUSTC_WORKSPACE_WRAPPER").env_remove("CARGO_BUILD_TARGET");
+    assert!(cargo.status().unwrap().success(), "the libraries did not build");
+
+    let libraries = tools.iter().map(|tool| format!("libqmpi_{tool}.so")).chain(["libqmpi.so".into()]);
+    let mut payload: Vec<(PathBuf, PathBuf)> =
+        libraries.map(|name| (Path::new("lib").join(&name), target.join("release").join(name))).collect();
+    for (from, to) in
+        [("qmpi-sdk/include", "include"), ("qmpi-sdk/fortran", "include"), ("qmpi-sdk/src", "share/qmpi/qmpi-sdk/src")]
+    {
+        let from = root.join(from);
+        payload
+            .extend(files(&from).into_iter().map(|path| (Path::new(to).join(path.strip_prefix(&from).unwrap()), path)));
+    }
+    payload.push(("share/qmpi/LICENSE".into(), root.join("LICENSE")));
+
+    let mut hasher = DefaultHasher::new();
+    payload.iter().for_each(|(name, path)| (name, fs::read(path).unwrap()).hash(&mut hasher));
+    let entries: String = payload.iter().map(|(name, path)| format!("({name:?}, include_bytes!({path:?})),")).collect();
+    let source = format!(
+        "pub const FILES: &[(&str, &[u8])] = &[{entries}];\npub const ID: &str = \"{:016x}\";\n",
+        hasher.finish()
+    );
+    fs::write(out.join("payload.rs"), source).unwrap();
+}

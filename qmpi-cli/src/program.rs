@@ -1,0 +1,134 @@
+//! What a program's file and its libraries say about how it uses MPI.
+
+use object::{Object, ObjectSymbol};
+use qmpi_select::Abi;
+use qmpi_select::elf::{self, Linkage};
+use std::ffi::OsStr;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+#[derive(Debug, PartialEq)]
+pub enum Use {
+    Library(PathBuf, Abi),
+    /// MPI, or a stand-in for it, is linked into the program's own file.
+    Inside,
+    Stub(PathBuf),
+    /// It calls MPI through libraries that the loader cannot find.
+    Missing(Vec<String>),
+    /// It asks whether MPI is there, and is linked to none.
+    OnlyProbes,
+    /// It is linked to no MPI, though it may load one, as Python does.
+    None,
+    /// A script, or no program at all.
+    Unknown,
+}
+
+pub struct Program {
+    pub path: PathBuf,
+    pub mpi: Use,
+    pub is_static: bool,
+    pub is_privileged: bool,
+    /// It has a tool for MPICH's QMPI draft linked in.
+    pub registers_tools: bool,
+    /// It wraps or bypasses MPI itself.
+    pub calls_pmpi: bool,
+}
+
+pub fn linkage(path: &Path) -> Option<Linkage> {
+    elf::with(path, |elf| Ok(Linkage::of(elf))).ok()
+}
+
+/// The libraries that the loader would load, and the names that it cannot find.
+fn libraries(path: &Path) -> (Vec<PathBuf>, Vec<String>) {
+    let listing = std::process::Command::new("ldd")
+        .arg(path)
+        .stdin(std::process::Stdio::null())
+        .output()
+        .map(|output| output.stdout)
+        .unwrap_or_default();
+    let (mut found, mut missing) = (Vec::new(), Vec::new());
+    for line in String::from_utf8_lossy(&listing).lines().map(str::trim) {
+        let (name, place) = line.split_once(" => ").unwrap_or((line, line));
+        match place.rsplit_once(" (0x") {
+            Some((path, _)) => found.push(PathBuf::from(path)),
+            None if place == "not found" => missing.push(name.into()),
+            None => {}
+        }
+    }
+    (found, missing)
+}
+
+fn abi_of(path: &Path, library: &Linkage) -> Abi {
+    match path.file_name().is_some_and(|name| name.to_string_lossy().starts_with("libmpi_abi")) {
+        true => Abi::Standard,
+        false if library.exports("ompi_mpi_comm_world") => Abi::OpenMpi,
+        false => Abi::Mpich,
+    }
+}
+
+impl Program {
+    /// `None` unless the word names an executable file.
+    pub fn examine(word: &OsStr) -> Option<Program> {
+        let path = which::which(word).ok()?;
+        let is_privileged = path.metadata().is_ok_and(|file| file.mode() & (libc::S_ISUID | libc::S_ISGID) != 0);
+        let mut program = Program {
+            path,
+            mpi: Use::Unknown,
+            is_static: false,
+            is_privileged,
+            registers_tools: false,
+            calls_pmpi: false,
+        };
+        let is_init = |name: &str| ["MPI_Init", "MPI_Init_thread", "PMPI_Init", "mpi_init_"].contains(&name);
+        let own = elf::with(&program.path, |elf| {
+            Ok((Linkage::of(elf), elf.symbols().any(|s| !s.is_undefined() && s.name().is_ok_and(is_init))))
+        });
+        let Ok((own, defines_init)) = own else { return Some(program) };
+        program.is_static = own.needed.is_empty();
+        program.calls_pmpi = own.imports.iter().any(|name| name.starts_with("PMPI_"));
+        let (paths, missing) = if program.is_static { Default::default() } else { libraries(&program.path) };
+        let libraries: Vec<_> = paths
+            .into_iter()
+            .filter_map(|path| Some((linkage(&path)?, path)))
+            .filter(|(l, _)| !l.exports("qmpi_intercept"))
+            .collect();
+        program.registers_tools =
+            libraries.iter().map(|(library, _)| library).chain([&own]).any(|l| l.imports("QMPI_Register_tool_name"));
+        let stub = || libraries.iter().find(|(library, _)| library.exports.iter().any(|name| is_init(name)));
+        program.mpi = match libraries.iter().find(|(library, _)| library.is_mpi()) {
+            Some((library, path)) => Use::Library(path.clone(), abi_of(path, library)),
+            None if !missing.is_empty() => Use::Missing(missing),
+            None if defines_init || own.exports.iter().any(|name| is_init(name)) => Use::Inside,
+            None if own.imports.iter().any(|name| elf::is_mpi_function(name)) => {
+                stub().map_or(Use::OnlyProbes, |(_, path)| Use::Stub(path.clone()))
+            }
+            None => stub().map_or(Use::None, |(_, path)| Use::Stub(path.clone())),
+        };
+        Some(program)
+    }
+
+    /// Why its calls cannot be intercepted, and what to do about it.
+    pub fn obstacle(&self) -> Option<String> {
+        let path = self.path.display();
+        Some(match &self.mpi {
+            Use::Inside => format!(
+                "{path} has a static MPI linked in, which no library can intercept. Link it to the shared MPI library"
+            ),
+            _ if self.is_static => {
+                format!("{path} is a static program, which loads no library. Link it to the shared MPI library")
+            }
+            Use::Stub(library) => {
+                format!("{path} uses the serial stub {}, not a real MPI. Use its MPI build", library.display())
+            }
+            Use::Missing(names) => format!(
+                "{path} needs {}, which the loader cannot find. Load its MPI's module, or set LD_LIBRARY_PATH",
+                names.join(", ")
+            ),
+            Use::OnlyProbes => format!("{path} only asks whether an MPI is loaded, and is linked to none"),
+            Use::Library(..) if self.is_privileged => format!(
+                "{path} is set-user-ID or set-group-ID, so the loader ignores LD_PRELOAD and QMPI its variables"
+            ),
+            _ => return None,
+        })
+    }
+}

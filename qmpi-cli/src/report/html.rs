@@ -1,0 +1,41 @@
+//! The report as one page. The model goes in as JSON, and the page's script puts every name in as text.
+
+use super::matrix::{Amount, Pairs};
+use super::{Instance, Report};
+use anyhow::Result;
+use serde_json::{Value, json};
+use std::collections::BTreeMap;
+
+/// The heat map's side, in cells. With more ranks, each cell stands for several.
+const MAX_CELLS: u32 = 128;
+
+fn heat(pairs: &Pairs, ranks: u32) -> Value {
+    let (group, mut cells) = (ranks.div_ceil(MAX_CELLS), BTreeMap::<_, Amount>::new());
+    pairs.iter().for_each(|pair| {
+        cells.entry((pair.from / group, pair.to / group)).or_default().add(pair.amount.messages, pair.amount.bytes)
+    });
+    let cells: Vec<_> =
+        cells.into_iter().map(|((from, to), amount)| (from, to, amount.messages, amount.bytes)).collect();
+    json!({"group": group, "side": ranks.div_ceil(group), "cells": cells})
+}
+
+pub fn render(report: &Report) -> Result<String> {
+    let instance = |(name, instance): (&String, &Instance)| match instance {
+        Instance::Matrix(matrix) => json!({"name": name, "data": {
+            "tool": "matrix",
+            "pairs": heat(&matrix.all.pairs, report.ranks),
+            "one_sided": heat(&matrix.all.one_sided, report.ranks),
+            "collectives": matrix.all.collectives,
+        }}),
+        Instance::Trace(trace) => json!({"name": name, "data": instance, "timeline": trace.timeline}),
+        _ => json!({"name": name, "data": instance}),
+    };
+    let data = json!({"ranks": report.ranks, "run": report.run, "instances": report.instances.iter().map(instance).collect::<Vec<_>>()});
+    // Only a `<` could end the script element early.
+    let data = serde_json::to_string(&data)?.replace('<', "\\u003c");
+    let page = include_str!("../../templates/report.html");
+    Ok(page
+        .replace("@STYLE@", include_str!("../../templates/report.css"))
+        .replace("@SCRIPT@", include_str!("../../templates/report.js"))
+        .replace("@DATA@", &data))
+}

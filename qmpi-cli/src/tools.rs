@@ -1,0 +1,54 @@
+//! `qmpi tools`, and the choice of tools for `qmpi run` and `qmpi doctor`.
+
+use crate::{payload, text};
+use anyhow::Result;
+use qmpi_select::spec::{self, Entry};
+use qmpi_select::{Choice, ToolFile};
+
+/// The entries of `-t`, or else of `QMPI_TOOLS`, or else `profile`; unless MPICH's own list names the tools.
+pub fn entries(specs: &[String]) -> Result<Vec<Entry>> {
+    let listed = qmpi_select::variable("QMPI_TOOLS").map(|list| list.to_string_lossy().into());
+    let default = if qmpi_select::variable("MPIR_CVAR_QMPI_TOOL_LIST").is_some() { "" } else { "profile" };
+    let lists = if specs.is_empty() { vec![listed.unwrap_or(default.into())] } else { specs.to_vec() };
+    Ok(lists.iter().map(|list| spec::parse(list)).collect::<Result<Vec<_>, _>>()?.concat())
+}
+
+/// `registers_tools` says whether a name that is found nowhere may be that of a draft tool inside the program.
+pub fn choose(entries: &[Entry], registers_tools: impl Fn() -> bool) -> Result<Vec<Choice>> {
+    let (places, mut choices) = (payload::places()?, Vec::new());
+    for entry in entries {
+        choices.push(qmpi_select::choose(entry, &places, &choices.iter().collect::<Vec<_>>(), |_| registers_tools())?);
+    }
+    Ok(choices)
+}
+
+pub fn describe(name: Option<&str>) -> Result<String> {
+    let places = payload::places()?;
+    let Some(name) = name else {
+        let mut files: Vec<_> =
+            places.libraries().filter_map(|(name, path)| Some((name, ToolFile::read(&path).ok()?))).collect();
+        files.sort_by(|a, b| a.0.cmp(&b.0));
+        files.dedup_by(|a, b| a.0 == b.0);
+        let table = text::table(
+            &["<tool", "<what it does"],
+            files.into_iter().map(|(name, file)| vec![name, file.help]),
+            usize::MAX,
+        );
+        return Ok(table + "\n`qmpi tools NAME` shows a tool's options. QMPI_TOOL_PATH adds folders to this list.\n");
+    };
+    let file = ToolFile::read(&places.find(name.trim())?)?;
+    let mut out = text::wrap("", &format!("{}: {}", file.name, file.help));
+    out += &format!("{}, for {}\n\n", file.path.display(), file.abi.map_or("any MPI".into(), |abi| abi.to_string()));
+    let declared = file
+        .options
+        .iter()
+        .map(|option| (format!("{}={}", option.key, option.default.as_deref().unwrap_or("")), option.help.as_str()));
+    let common = [
+        ("as=NAME".into(), "the instance's name"),
+        ("ranks=LIST".into(), "the world ranks that run it, such as 0-3+8"),
+    ];
+    declared
+        .chain(common)
+        .for_each(|(option, help)| out += &text::wrap(&format!("  {:<22} ", text::plain(&option)), help));
+    Ok(out)
+}

@@ -1,0 +1,92 @@
+//! Several hosts, full disks, and other users. These tests need root, for namespaces and mounts.
+
+use qmpi_tests::*;
+use serde_json::json;
+
+#[test]
+fn remote_ranks_are_reached_and_folders_from_their_hosts_merge() {
+    for t in each_mpi().filter(|t| !["abi", "intel"].contains(&t.mpi.as_str())) {
+        t.program("ring").run("$MPICC -shared -fPIC '-DNAME=\"site\"' $FIXTURES/pmpi.c -o libsite.so");
+        let (hosts, preload) = match t.is_open_mpi() {
+            true => ("--host a,b", "-x LD_PRELOAD=$PWD/libsite.so -x HOME"),
+            false => ("-hosts a,b", "-genv LD_PRELOAD $PWD/libsite.so"),
+        };
+        for (before, flags, is_profiled) in
+            [("", "", false), ("", preload, true), ("LD_PRELOAD=$PWD/libsite.so", "", true)]
+        {
+            let job =
+                format!("{before} qmpi run -t profile:matrix -o \\$PWD/out -- \\$MPIEXEC {hosts} {flags} -n 2 ./ring");
+            let job = t.run(&format!("rm -rf out gathered; bash $FIXTURES/two_hosts.sh \"{job}\""));
+            expect(&job.says(&["20 hops"]).counts("site"), &[("Send", if is_profiled { 20 } else { 0 })]);
+            t.run("qmpi report gathered/a").says(&["no results from rank 1"]);
+            for folders in ["gathered/a gathered/b", "gathered", "gathered/*/*"] {
+                let report: serde_json::Value =
+                    serde_json::from_str(&t.run(&format!("qmpi report {folders} --format json")).out).unwrap();
+                assert_eq!([&report["complete"], &report["run"]["hosts"]], [&json!(true), &json!(["a", "b"])]);
+                assert_eq!(columns(&report["matrix"]["pairs"], &["messages"]), json!([[10], [10]]));
+            }
+        }
+    }
+}
+
+#[test]
+fn an_unwritable_folder_stops_the_job_and_a_full_disk_does_not() {
+    for t in each_mpi() {
+        t.program("life").program("ring");
+        for job in [
+            "qmpi run -o /proc/none -- $MPIEXEC -n 2 ./ring",
+            "QMPI_OUTPUT=ring/below QMPI_TOOLS=profile LD_PRELOAD=$PRELOAD ./ring",
+        ] {
+            assert_eq!(t.fails(job).says(&["cannot write to the output folder"]).out, "");
+        }
+        let job = "mount -t tmpfs -o size=256k tmpfs small && qmpi run -t profile:trace -o small -- $MPIEXEC -n 1 ./life many";
+        let job = t.run(&format!("mkdir small && unshare --mount sh -c '{job}'"));
+        assert_eq!(
+            job.says(&["when the disk was full", "MPI_Comm_rank 2000001"]).err.matches("stops recording").count(),
+            1
+        );
+    }
+}
+
+#[test]
+fn jobs_started_at_once_stay_apart() {
+    for t in each_mpi() {
+        t.program("ring");
+        for job in
+            ["qmpi run -- $MPIEXEC -n 2 ./ring", "$MPIEXEC -n 2 env QMPI_TOOLS=profile LD_PRELOAD=$PRELOAD ./ring"]
+        {
+            // Open MPI 4's launchers race to make their shared folder.
+            let both = format!("rm -rf qmpi-results; mkdir -p a b; TMPDIR=$PWD/a {job} & TMPDIR=$PWD/b {job}; wait $!");
+            let reports = t.run(&format!(
+                "({both}) >/dev/null && for run in qmpi-results/*; do qmpi report $run | grep '^  MPI_Send '; done"
+            ));
+            assert_eq!(
+                reports.out.lines().map(|line| line.split_whitespace().nth(1)).collect::<Vec<_>>(),
+                [Some("20"); 2]
+            );
+        }
+    }
+}
+
+#[test]
+fn other_users_cannot_slip_a_tool_in() {
+    let t = Case::on("mpich");
+    t.program("ring").library("cc", "counter");
+    t.fails("QMPI_TOOL_PATH=: qmpi run -t counter -- ./ring").says(&["no tool named `counter`"]);
+    t.fails("mkdir -p -m 777 open/qmpi; XDG_CACHE_HOME=$PWD/open qmpi tools").says(&["is not yours alone"]);
+    t.fails("mkdir -p -m 700 theirs/qmpi; chown nobody theirs/qmpi; XDG_CACHE_HOME=$PWD/theirs qmpi tools")
+        .says(&["is not yours alone"]);
+    let race = "export XDG_CACHE_HOME=$PWD/new; for i in 1 2 3 4; do qmpi run -q -- ./ring & done; wait; stat -c %a new/qmpi; ls -A new/qmpi | wc -l";
+    assert_eq!(t.run(race).lines(), [&["1", "700"][..], &["the token made 0 hops"; 4]].concat());
+
+    // A set-group-ID program runs with AT_SECURE.
+    t.run("$MPICC $EXAMPLES/programs/ring.c $(qmpi config --libs) -o linked");
+    expect(&t.run("QMPI_TOOLS=./libcounter.so ./linked").counts("counter"), &[("Init", 1)]);
+    let secure =
+        t.run("chgrp nogroup linked && chmod g+s linked && QMPI_DEBUG=1 QMPI_TOOLS=./libcounter.so:nonsense ./linked");
+    assert!(
+        secure.out.contains("hops") && !secure.err.contains("qmpi") && secure.counts("counter").is_empty(),
+        "{}",
+        secure.err
+    );
+}

@@ -1,0 +1,106 @@
+//! The three bindings.
+
+use qmpi_tests::*;
+use serde_json::json;
+
+const FLAGS: &str = "-g -w -fallow-argument-mismatch -ffree-line-length-none";
+
+/// Intel's `mpi_f08` module is for its own compiler.
+fn bindings(t: &Case) -> Vec<(&'static str, u8)> {
+    [("-DHEADER", 1), ("-DMODULE", 1), ("", 2)]
+        .into_iter()
+        .filter(|binding| t.mpi != "intel" || binding.1 == 1)
+        .collect()
+}
+
+#[test]
+fn each_binding_gives_the_same_calls_once_with_c_values() {
+    for t in each_fortran_mpi() {
+        t.library("cc", "counter").library("$MPICC", "spy");
+        for (flag, binding) in bindings(&t) {
+            t.run(&format!("$MPIFC {FLAGS} {flag} $FIXTURES/bindings.F90 -o program"));
+            let job =
+                t.same_as_bare(&format!("{OBSERVERS} -t log -t ./libspy.so -t ./libcounter.so"), "-n 2 ./program");
+            let once = "Init_thread Comm_rank Get_address Type_create_hindexed Type_commit Bcast Type_free Op_create Op_free Comm_create_keyval \
+                Comm_set_attr Comm_get_attr Comm_create_errhandler Comm_set_errhandler Comm_call_errhandler Comm_size Errhandler_free \
+                Comm_set_name Comm_get_name Waitany Waitall Pcontrol Wtick Barrier Finalize";
+            let expected = once.split(' ').map(|name| (name, 2)).chain([("Allreduce", 4), ("Send", 1), ("Recv", 1)]);
+            assert_eq!(
+                job.counts("counter"),
+                expected.map(|(name, count)| (format!("MPI_{name}"), count)).collect(),
+                "{} {flag}",
+                t.mpi
+            );
+            let values = format!("spy allreduce binding={binding} in_place=1 world=1 int=1");
+            job.says(&[
+                &values,
+                "spy recv ignored=1",
+                "spy name [padded]",
+                "spy set_attr world=1",
+                "spy pcontrol 1 -",
+                "handled on 1 T",
+            ]);
+            let report = t.report();
+            expect(
+                &by_function(&report["profile"], "bytes"),
+                &[("Allreduce", 128), ("Send", 16), ("Recv", 16), ("Bcast", 16)],
+            );
+            let sites = columns(&report["profile"]["sites"], &["function", "file", "line"]);
+            assert!(
+                sites.as_array().unwrap().contains(&json!([
+                    "MPI_Send",
+                    "bindings.F90",
+                    line_of("bindings.F90", "! the send")
+                ])),
+                "{sites}"
+            );
+            assert_eq!(report["check"]["findings"], json!([]));
+        }
+    }
+}
+
+#[test]
+fn large_count_forms_are_seen_as_such() {
+    for t in each_mpi().filter(|t| t.mpi.starts_with("mpich")) {
+        t.library("$MPICC", "spy").run(&format!("$MPIFC {FLAGS} -DLARGE $FIXTURES/bindings.F90 -o program"));
+        t.same_as_bare("-t profile -t ./libspy.so", "-n 2 ./program").says(&["spy bcast bottom=0 large=1"]);
+        expect(&by_function(&t.report()["profile"], "calls"), &[("Bcast", 4)]);
+    }
+}
+
+#[test]
+fn a_fortran_plugin_opened_after_c_has_started_mpi_is_intercepted() {
+    for t in each_fortran_mpi() {
+        t.run("cc -DHOST $FIXTURES/loading.c -o host && $MPICC -shared -fPIC $FIXTURES/loading.c -o first.so");
+        for (flag, _) in bindings(&t) {
+            t.run(&format!("$MPIFC {FLAGS} -DPLUGIN {flag} -shared -fPIC $FIXTURES/bindings.F90 -o second.so"));
+            t.same_as_bare("", "-n 2 ./host ./first.so ./second.so");
+            expect(
+                &by_function(&t.report()["profile"], "calls"),
+                &[("Barrier", 6), ("Allreduce", 4), ("Comm_set_attr", 2), ("Comm_f2c", 0)],
+            );
+        }
+    }
+}
+
+#[test]
+fn the_module_and_the_externals_make_every_application_call() {
+    for t in each_fortran_mpi() {
+        t.library("$MPICC", "spy").run(&format!(
+            "$MPIFC -Wall -Werror -c $(qmpi config --fortran-module) && $MPIFC {FLAGS} $FIXTURES/annotated.F90 qmpi.o -o module && \
+             $MPIFC {FLAGS} -DEXTERNALS $(qmpi config --cflags) $FIXTURES/annotated.F90 $(qmpi config --libs) -o externals"
+        ));
+        t.run("$MPIEXEC -n 1 ./module").says(&["codes 1 1 1 1 1 1 1 1 1 0", "kept 0 F F QMPI is not loaded"]);
+        for program in ["externals", "module"] {
+            let job = t.run(&format!("qmpi run -- $MPIEXEC -n 1 ./{program}"));
+            job.says(&[
+                "codes 0 0 0 0 0 0 0 0 1 2 profile spy",
+                "spy command 3 [solve] spy command 4 [solve] spy command 2 [] spy value load=2.5 spy user 7",
+            ]);
+            expect(&by_function(&t.report()["profile"]["regions"]["solve"], "calls"), &[("Barrier", 1)]);
+            if program == "module" {
+                job.says(&["kept 42 T T success deleted 1 4 42 5 deleted 11 3 43 5"]);
+            }
+        }
+    }
+}

@@ -1,0 +1,81 @@
+//! Attributes, shared ownership, `relax` and `bigcount`.
+
+use qmpi_tests::*;
+use serde_json::json;
+
+#[test]
+fn the_examples_and_the_model_hold_with_and_without_tools() {
+    let cases = [
+        ("completion", 1, "each callback ran once"),
+        ("op_function", 1, "the result is 42"),
+        ("inner_comm", 2, "made 2, freed 2"),
+        ("model", 1, "the model holds"),
+    ];
+    for t in each_mpi() {
+        for (name, ranks, phrase) in cases {
+            t.program(name).run(&format!("$MPIEXEC -n {ranks} env LD_PRELOAD=$PRELOAD ./{name}")).says(&[phrase]);
+            t.run(&format!("qmpi run {OBSERVERS} -- $MPIEXEC -n {ranks} ./{name}")).says(&[phrase]);
+            assert_eq!(t.report()["check"]["findings"], json!([]), "{name} on {}", t.mpi);
+        }
+        let job =
+            t.program("session_file").run("qmpi run -- $MPIEXEC -n 2 ./session_file; cat session.log 2>&1 || true");
+        job.says(&[if t.mpi == "openmpi" { "has no sessions" } else { "ab" }]);
+    }
+}
+
+#[test]
+fn a_library_keeps_a_communicator_that_mpi4py_frees() {
+    for t in each_mpi() {
+        t.library("$MPICC", "keeper")
+            .run("qmpi run -t profile:check -- $MPIEXEC -n 2 python $EXAMPLES/handles/keeper.py")
+            .says(&["counts 2 ranks"]);
+        let report = t.report();
+        expect(&by_function(&report["profile"], "calls"), &[("Comm_dup", 2), ("Comm_free", 4)]);
+        assert_eq!(report["check"]["findings"], json!([]));
+    }
+}
+
+#[test]
+fn relax_lets_null_and_predefined_handles_be_freed() {
+    for t in each_mpi() {
+        let job = t.program("frees").run("qmpi run -t relax -- $MPIEXEC -n 1 ./frees all");
+        let refused: Vec<&str> = job.out.lines().filter(|line| !line.ends_with(" 1")).collect();
+        assert_eq!((job.out.lines().count(), refused), (16, vec!["MPI_COMM_WORLD 0", "MPI_COMM_SELF 0"]));
+        t.same_as_bare(OBSERVERS, "-n 1 ./frees").says(&["MPI_DOUBLE_INT 0"]);
+    }
+}
+
+const BUILD: &str = "$MPICC -g -Wall -Wextra -Werror $(qmpi config --cflags) $FIXTURES/counts.c";
+
+#[test]
+fn bigcount_gives_what_the_plain_and_the_native_functions_give() {
+    for t in each_mpi() {
+        t.run(&format!("{BUILD} -o plain && {BUILD} -DLARGE -o large"));
+        let reference = t.run(if t.is_open_mpi() { "$MPIEXEC -n 2 ./plain" } else { "$MPIEXEC -n 2 ./large" });
+        for threshold in [2, 5, i32::MAX] {
+            let job = t.run(&format!(
+                "qmpi run -t check:profile -t 'bigcount(force,threshold={threshold})' -- $MPIEXEC -n 2 ./large"
+            ));
+            let differing: Vec<_> = job.lines().into_iter().zip(reference.lines()).filter(|(a, b)| a != b).collect();
+            assert_eq!(
+                (job.lines().len(), differing),
+                (reference.lines().len(), vec![]),
+                "threshold {threshold} on {}",
+                t.mpi
+            );
+            expect(&by_function(&t.report()["profile"], "calls"), &[("Allreduce", 2), ("Gatherv", 8), ("Pack", 2)]);
+        }
+    }
+}
+
+#[test]
+fn bigcount_moves_more_than_two_gibibytes() {
+    for t in each_mpi().filter(Case::is_open_mpi) {
+        t.run(&format!("{BUILD} -DLARGE -o large && qmpi run -t bigcount -- $MPIEXEC -n 2 ./large huge"));
+        let script = "from mpi4py import MPI; c = MPI.COMM_WORLD; b = bytearray(2**31 + 5); b[-1] = 1 - c.rank; (c.Recv if c.rank else c.Send)(b, 1 - c.rank); assert b[-1]";
+        let job = format!("$MPIEXEC -n 2 python -m mpi4py -c '{script}'");
+        t.fails(&job);
+        t.run(&format!("qmpi run -t profile:matrix:bigcount -- {job}"));
+        assert_eq!(columns(&t.report()["matrix"]["pairs"], &["messages", "bytes"]), json!([[1, (1u64 << 31) + 5]]));
+    }
+}

@@ -1,0 +1,81 @@
+//! The ways to get QMPI, each used outside the checkout; and a new user's first steps.
+
+use qmpi_tests::*;
+
+/// Builds a tool through pkg-config and through CMake, and profiles a job with the tree's own command.
+fn use_tree(t: &Case, prefix: &str) {
+    let cmake = "cmake_minimum_required(VERSION 3.13)\nproject(tool C)\nfind_package(QMPI 0.1 REQUIRED)\nfind_package(MPI REQUIRED)\n\
+        add_library(counter MODULE counter.c)\ntarget_link_libraries(counter QMPI::headers)\n\
+        add_executable(linked ring.c)\ntarget_link_libraries(linked MPI::MPI_C QMPI::qmpi)\n";
+    std::fs::write(t.path("CMakeLists.txt"), cmake).unwrap();
+    let job = t.program("ring").run(&format!(
+        "export PKG_CONFIG_PATH={prefix}/lib/pkgconfig XDG_CACHE_HOME=/proc/none && cp $EXAMPLES/*/counter.c $EXAMPLES/*/ring.c . && \
+         cc -shared -fPIC $(pkg-config --cflags qmpi) counter.c -o libfirst.so && $MPICC ring.c $(pkg-config --libs qmpi) -o linked && \
+         cmake -B build -DCMAKE_PREFIX_PATH={prefix} -DMPI_C_COMPILER=$MPICC && cmake --build build && \
+         {prefix}/bin/qmpi run -t profile -t ./libfirst.so -t build/libcounter.so -- $MPIEXEC -n 2 ./ring && \
+         for program in ./linked build/linked; do QMPI_TOOLS='./libfirst.so(as=linked)' $MPIEXEC -n 2 $program; done"
+    ));
+    [("counter", 20), ("counter#2", 20), ("linked", 40)]
+        .iter()
+        .for_each(|(name, sends)| expect(&job.counts(name), &[("Send", *sends)]));
+    expect(&by_function(&t.report()["profile"], "calls"), &[("Send", 20)]);
+}
+
+#[test]
+fn the_tarball_works_wherever_it_is_unpacked() {
+    let t = Case::on("openmpi");
+    t.run("make -s -C $ROOT dist QMPI=$(command -v qmpi) DIST=$PWD/dist && mkdir moved && tar -xzf dist/*.tar.gz -C moved --strip-components=1 && rm -r dist");
+    use_tree(&t, "$PWD/moved");
+    let module = "proc module-whatis args {}; proc setenv args {}; proc prepend-path {name path} {puts \"$name $path\"}; \
+        set ModulesCurrentModulefile [glob moved/share/modulefiles/qmpi/*]; source $ModulesCurrentModulefile";
+    t.run(&format!("echo '{module}' | tclsh")).says(&[&format!("PATH {}", t.path("moved/bin").display())]);
+    t.run("source moved/share/bash-completion/completions/qmpi && complete -p qmpi && cat moved/share/man/man1/qmpi{,-run}.1").says(&["_qmpi", ".TH qmpi-run"]);
+    t.run("mv moved 'with space' && 'with space/bin/qmpi' run -- $MPIEXEC -n 2 ./ring").says(&["MPI takes"]);
+}
+
+#[test]
+fn cargo_install_from_git_works_with_the_checkout_gone() {
+    let t = Case::on("mpich");
+    // Unoptimised, as only the command is affected, and built where the next run finds the dependencies again.
+    t.run(
+        "mkdir source && (cd $ROOT && git ls-files -z --cached --others --exclude-standard | tar --null --ignore-failed-read -cT -) | tar -xC source && \
+         git -C source init -q && git -C source add -A && git -C source -c user.name=test -c user.email=test@example.invalid commit -qm test && \
+         mkdir home && ln -s ${CARGO_HOME:-~/.cargo}/registry home/ && \
+         CARGO_HOME=$PWD/home CARGO_TARGET_DIR=$ROOT/target/install-test cargo install --quiet --debug --locked --git file://$PWD/source --root root qmpi-cli && \
+         rm -rf source home",
+    );
+    t.program("ring").run("XDG_CACHE_HOME=$PWD/cache root/bin/qmpi run -- $MPIEXEC -n 2 ./ring && root/bin/qmpi install --prefix tree").says(&["MPI takes"]);
+    use_tree(&t, "$PWD/tree");
+}
+
+#[test]
+fn a_new_project_builds_and_runs_as_printed() {
+    let t = Case::on("mpich");
+    for (name, language) in [("in_c", "C"), ("in-rust", "rust")] {
+        let printed = t.run(&format!("qmpi new {name} --lang {language}")).out;
+        let steps: Vec<&str> = printed.lines().filter_map(|line| line.strip_prefix("  ")).collect();
+        let steps = steps.join(" && ").replace("mpicc", "$MPICC").replace("mpiexec", "$MPIEXEC");
+        t.run(&steps).says(&[&format!("{name}: rank 1: 25 calls moved 84 bytes")]);
+        t.fails(&format!("qmpi new {name}")).says(&["exists already"]);
+    }
+    t.fails("qmpi new 'a;b'").says(&["cannot name a tool"]);
+}
+
+#[test]
+fn doctor_and_tools_say_what_there_is() {
+    for t in each_mpi() {
+        let abi = if t.is_open_mpi() {
+            "Open MPI"
+        } else if t.mpi == "abi" {
+            "the standard MPI ABI"
+        } else {
+            "MPICH"
+        };
+        t.program("ring").run("qmpi doctor -t trace ./ring").says(&[
+            &format!("with the ABI of {abi}"),
+            "it can be intercepted",
+            "the tool trace fits",
+        ]);
+        t.run("qmpi tools; qmpi tools TRACE").says(&["bigcount supplies", "limit=1GiB", "ranks=LIST"]);
+    }
+}

@@ -1,0 +1,147 @@
+//! Starting and ending, threads, and what survives a job's death.
+
+use qmpi_tests::*;
+use serde_json::json;
+
+#[test]
+fn calls_before_the_start_and_during_the_end_are_recorded() {
+    for t in each_mpi() {
+        t.program("life").library("cc", "counter");
+        let cases: [(_, &[_]); 3] = [
+            ("outside", &[("Get_version", 2), ("Initialized", 2), ("T_cvar_get_num", 2), ("Finalized", 2)]),
+            ("atexit", &[("Barrier", 4), ("Finalize", 2)]),
+            ("fork", &[("Barrier", 4), ("Wtime", 0), ("Init_thread", 2)]),
+        ];
+        for (mode, calls) in cases {
+            let job = t.same_as_bare(&format!("{OBSERVERS} -t ./libcounter.so"), &format!("-n 2 ./life {mode}"));
+            let report = t.report();
+            expect(&job.counts("counter"), calls);
+            assert_eq!(job.counts("counter"), by_function(&report["profile"], "calls"));
+            assert_eq!(report["complete"], true);
+            assert_eq!(
+                report["profile"]["regions"]["early"]["functions"]["MPI_Barrier"]["calls"].as_u64(),
+                (mode == "outside").then_some(2)
+            );
+        }
+    }
+}
+
+#[test]
+fn sessions_alone_are_reported_with_one_finish() {
+    for t in each_mpi().filter(|t| t.mpi != "openmpi") {
+        t.program("life").library("$MPICC", "spy");
+        // Not every MPI can start again after its last session has ended.
+        let can_restart = t.try_run("MPI_SECONDS=10 timeout 10 $LAUNCHER -n 2 ./life sessions").code == 0;
+        assert!(can_restart || ["mpich", "intel"].contains(&t.mpi.as_str()));
+        let job = t.same_as_bare(
+            &format!("{OBSERVERS} -t ./libspy.so"),
+            if can_restart { "-n 2 ./life sessions" } else { "-n 2 ./life overlapping-sessions" },
+        );
+        assert_eq!(
+            ["spy start 1", "spy stop 1", "spy finish 1"].map(|event| job.err.matches(event).count()),
+            if can_restart { [2, 2, 1] } else { [1; 3] }
+        );
+        let report = t.report();
+        assert_eq!(columns(&report["matrix"]["pairs"], &["from", "to", "messages"]), json!([[0, 1, 2], [1, 0, 2]]));
+        assert_eq!([&report["complete"], &report["check"]["findings"]], [&json!(true), &json!([])]);
+    }
+}
+
+#[test]
+fn spawned_ranks_are_kept_apart() {
+    for t in each_mpi().filter(Case::is_open_mpi) {
+        t.program("life").same_as_bare("-t profile -t matrix", "-n 1 ./life spawn");
+        let report = t.report();
+        expect(&by_function(&report["profile"], "calls"), &[("Init_thread", 1), ("Send", 1), ("Recv", 0)]);
+        assert_eq!([&report["matrix"]["pairs"], &report["matrix"]["outside"]["messages"]], [&json!([]), &json!(1)]);
+        t.run("qmpi report qmpi-results/*-spawned").says(&["MPI_Recv"]);
+    }
+}
+
+#[test]
+fn a_job_that_dies_keeps_its_status_and_its_counts() {
+    for t in each_mpi() {
+        t.program("life");
+        for mode in ["abort", "term", "kill", "crash", "quit", "status"] {
+            // Hydra combines the statuses of the ranks that it kills, in an order that varies.
+            let job = format!("$MPIEXEC -n 2 ./life {mode}");
+            let (bare, watched) = (t.fails(&job), t.fails(&format!("qmpi run {OBSERVERS} -- {job}")));
+            assert!(
+                watched.code == bare.code || (!t.is_open_mpi() && mode != "status"),
+                "{mode}: {} and {}",
+                watched.code,
+                bare.code
+            );
+            let report = t.report();
+            expect(&by_function(&report["profile"], "calls"), &[("Barrier", 2), ("Abort", (mode == "abort").into())]);
+            assert_eq!(report["run"]["incomplete_ranks"], if mode == "status" { json!([]) } else { json!([0, 1]) });
+            assert_eq!(report["complete"], mode == "status");
+        }
+    }
+}
+
+#[test]
+fn the_command_passes_signals_on_and_ends_as_the_job_did() {
+    let t = Case::on("mpich");
+    assert_eq!(
+        ["exit 42", "kill -SEGV $$"].map(|end| t.try_run(&format!("qmpi run -- sh -c '{end}'")).code),
+        [42, 139]
+    );
+    assert_eq!(t.fails("qmpi run -- ./absent").says(&["cannot run ./absent"]).code, 127);
+    let trap = "trap \"exit 9\" USR1; touch up; for i in $(seq 300); do sleep 0.1; done";
+    assert_eq!(
+        t.try_run(&format!(
+            "qmpi run -- sh -c '{trap}' & until [ -e up ]; do sleep 0.05; done; kill -USR1 $!; wait $!"
+        ))
+        .code,
+        9
+    );
+}
+
+#[test]
+fn no_handler_is_installed_and_no_page_stays_writable() {
+    for t in each_mpi() {
+        t.run("$MPICC -Wl,-z,now $FIXTURES/life.c -o life");
+        t.same_as_bare("-t profile:matrix:trace:check", "-n 1 ./life signals").says(&["SigCgt", "rw-p"]);
+    }
+}
+
+/// `QMPI_SOAK_CALLS` raises the number of calls; `make test-all` makes 100 million.
+#[test]
+fn threads_that_come_and_go_give_exact_counts_in_flat_memory() {
+    let calls: u64 = std::env::var("QMPI_SOAK_CALLS").map_or(1_280_000, |calls| calls.parse().unwrap());
+    for t in each_mpi() {
+        let rounds = if ["mpich", "openmpi"].contains(&t.mpi.as_str()) { calls } else { 128_000 } / (10 * 8 * 8);
+        let tools = "-t profile:matrix:watchdog -t 'trace(limit=8MiB):check(limit=8MiB)'";
+        let job = t
+            .program("life")
+            .run(&format!("qmpi run -q {tools} -- timeout 800 $LAUNCHER -n 1 ./life threads 10 {rounds}"));
+        let (report, each) = (t.report(), 80 * rounds);
+        expect(
+            &by_function(&report["profile"], "calls"),
+            &[("Isend", each), ("Irecv", each), ("Type_free", each), ("Comm_rank", each + 1)],
+        );
+        expect(&by_function(&report["profile"], "bytes"), &[("Isend", 8 * each), ("Irecv", 8 * each)]);
+        assert_eq!(
+            [&report["matrix"]["pairs"][0]["messages"], &report["check"]["findings"]],
+            [&json!(each), &json!([])]
+        );
+        let peaks: Vec<u64> = job.out.lines().map(|kib| kib.parse().unwrap()).collect();
+        assert!(peaks[9] - peaks[1] < 6 << 10, "{peaks:?}");
+    }
+}
+
+#[test]
+fn valgrind_finds_no_error_of_ours() {
+    let t = Case::on("mpich");
+    t.library("cc", "counter");
+    for job in ["-n 2 $valgrind ./inner_comm", "-n 1 $valgrind ./completion", "-n 2 $valgrind ./ring"] {
+        t.program(job.rsplit("./").next().unwrap());
+        let job = t.run(&format!(
+            "valgrind='valgrind --num-callers=4'; qmpi run {OBSERVERS} -t ./libcounter.so -- $MPIEXEC {job}"
+        ));
+        let ours: Vec<&str> =
+            job.err.lines().filter(|line| line.contains("   at 0x") && line.contains("libqmpi")).collect();
+        assert_eq!(ours, [""; 0], "{}", job.says(&["ERROR SUMMARY"]).err);
+    }
+}

@@ -1,0 +1,87 @@
+//! However the program is linked, and whenever MPI arrives.
+
+use qmpi_tests::*;
+use serde_json::json;
+
+const SOURCE: &str = "-g -O1 $FIXTURES/loading.c";
+
+#[test]
+fn a_process_without_mpi_does_not_notice_us() {
+    for t in each_mpi() {
+        t.run(&format!("cc -DPROBE {SOURCE} -o probe"));
+        let script = "sh -c 'hostname; ./probe; grep Threads /proc/self/status; $MPIEXEC -n 1 hostname; ls'";
+        let (bare, preloaded) =
+            (t.run(script), t.run(&format!("QMPI_DEBUG=1 QMPI_TOOLS=nonsense:profile LD_PRELOAD=$PRELOAD {script}")));
+        assert_eq!((&preloaded.out, &preloaded.err), (&bare.out, &bare.err));
+        bare.says(&["errno 0, MPI is absent"]);
+    }
+}
+
+#[test]
+fn every_way_of_linking_is_intercepted() {
+    for t in each_mpi() {
+        for flags in ["", "-no-pie -fno-pie", "-Wl,-z,now", "-fno-plt -Wl,-z,now", "-Wl,--hash-style=sysv"] {
+            t.run(&format!("$MPICC {SOURCE} {flags} -o program"));
+            t.same_as_bare("", "-n 2 ./program").says(&["same address 1"]);
+            expect(
+                &by_function(&t.report()["profile"], "calls"),
+                &[("Initialized", 2), ("Barrier", 4), ("Comm_size", 2)],
+            );
+        }
+    }
+}
+
+#[test]
+fn plugins_opened_late_are_intercepted_and_one_with_a_stub_keeps_it() {
+    for t in each_mpi() {
+        t.run(&format!(
+            "cc -DHOST {SOURCE} -o host && $MPICC -shared -fPIC {SOURCE} -o first.so && $MPICC -shared -fPIC -fno-plt {SOURCE} -o second.so && \
+             cc -DSTUB -shared -fPIC {SOURCE} -o libstub.so && cc -DSERIAL -shared -fPIC {SOURCE} -L. -lstub -Wl,-rpath,$PWD -o serial.so"
+        ));
+        t.same_as_bare("", "-n 2 ./host ./first.so ./second.so");
+        let profile = &t.report()["profile"];
+        expect(&by_function(profile, "calls"), &[("Init", 2), ("Barrier", 8), ("Comm_size", 4)]);
+        // Two libraries, two inlined copies in each, two ranks: one line.
+        let mut sites = columns(&profile["sites"], &["function", "line", "calls"]).as_array().unwrap().clone();
+        sites.retain(|site| site[0] == "MPI_Barrier");
+        assert_eq!(sites, [json!(["MPI_Barrier", line_of("loading.c", "the inlined line"), 8])]);
+        // Open MPI makes itself global as it starts, and so takes a later plugin's calls without us too.
+        if !t.is_open_mpi() && t.mpi != "intel" {
+            t.same_as_bare("", "-n 1 ./host ./first.so ./serial.so ./second.so").says(&["stub barrier"]);
+            expect(&by_function(&t.report()["profile"], "calls"), &[("Init", 1), ("Barrier", 4)]);
+        }
+    }
+}
+
+#[test]
+fn a_program_that_cannot_be_intercepted_runs_and_is_explained() {
+    let t = Case::on("mpich");
+    t.run(&format!(
+        "cc -DSTUB -shared -fPIC {SOURCE} -o libstub.so && cc -DSERIAL {SOURCE} -L. -lstub -Wl,-rpath,$PWD -o serial && \
+         cc -DSTUB -c {SOURCE} -o stub.o && cc -static -DSERIAL {SOURCE} stub.o -o static && cc -DPROBE {SOURCE} -o probe"
+    ));
+    for (program, why) in [("serial", "serial stub"), ("static", "static MPI"), ("probe", "only asks whether")] {
+        t.same_as_bare("", &format!("-n 1 ./{program}")).says(&["nothing was recorded", why]);
+        t.fails(&format!("qmpi doctor ./{program}")).says(&["cannot be intercepted", why]);
+    }
+}
+
+#[test]
+fn mpi4py_chooses_its_own_mpi_and_falls_back_as_usual() {
+    let t = Case::on("openmpi");
+    let script = "from mpi4py import MPI; c = MPI.COMM_WORLD; c.Bcast(bytearray(8)); print(f'{MPI.Get_version()} {c.allreduce(1)}\\n', end='')";
+    t.same_as_bare("", &format!("-n 2 env -u MPI4PY_LIBMPI python -c \"{script}\"")).says(&["(3, 1) 2"]);
+    assert!(by_function(&t.report()["profile"], "calls")["MPI_Get_version"] >= 2);
+}
+
+#[test]
+fn only_some_ranks_need_load_a_tool() {
+    for t in each_mpi() {
+        t.program("ring")
+            .run(&format!("$MPIEXEC -n 1 qmpi run {OBSERVERS} -- ./ring : -n 1 ./ring"))
+            .says(&["20 hops"]);
+        let report = t.report();
+        expect(&by_function(&report["profile"], "calls"), &[("Send", 10)]);
+        assert_eq!([&report["run"]["absent_ranks"], &report["check"]["findings"]], [&json!([1]), &json!([])]);
+    }
+}

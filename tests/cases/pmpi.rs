@@ -1,0 +1,148 @@
+//! Tools that were not written for us.
+
+use qmpi_tests::*;
+
+const CALLS: &[(&str, u64)] = &[("Send", 20), ("Recv", 20), ("Allreduce", 2)];
+
+fn build(t: &Case, name: &str, flags: &str) {
+    t.run(&format!("$MPICC {STRICT} -shared -fPIC '-DNAME=\"{name}\"' $FIXTURES/pmpi.c {flags} -o lib{name}.so"));
+}
+
+/// The source line that the tool found by unwinding from its `MPI_Send`.
+fn site(t: &Case, job: &Outcome, tool: &str, program: &str) -> u64 {
+    let address = job.err.lines().find_map(|line| line.strip_prefix(tool)?.strip_prefix(" site ")).unwrap();
+    let place = t.run(&format!("addr2line -e {program} {address}")).out;
+    place.split([':', ' ', '\n']).nth(1).unwrap().parse().unwrap()
+}
+
+#[test]
+fn every_style_of_tool_reports_what_it_does_alone_in_either_order() {
+    let styles = [
+        ("imports", ""),
+        ("constructor", "-DCONSTRUCTOR -Wl,--as-needed"),
+        ("dependency", "-DDEPENDENCY -L. -lhelper -Wl,-rpath,$PWD"),
+        ("exports", "-DEXPORTS"),
+        ("names", "-DNAMES"),
+        ("unwinds", "-DUNWIND -lunwind"),
+        ("libc", "-DLIBC -DCONSTRUCTOR -Wl,--no-as-needed"),
+    ];
+    for t in each_mpi() {
+        t.program("ring");
+        build(&t, "helper", "-DHELPER");
+        styles.iter().for_each(|(name, flags)| build(&t, name, flags));
+        let mut tools: Vec<String> = styles.iter().map(|(name, _)| format!("-t ./lib{name}.so")).collect();
+        tools.insert(0, "-t profile".into());
+        for _ in 0..2 {
+            let job = t.same_as_bare(&tools.join(" "), "-n 2 ./ring");
+            for (name, _) in styles {
+                expect(&job.counts(name), CALLS);
+                assert_eq!(site(&t, &job, name, "ring"), line_of("ring.c", "MPI_Send"), "{name} on {}", t.mpi);
+            }
+            expect(
+                &by_function(&t.report()["profile"], "calls"),
+                &[CALLS, &[("Comm_rank", 2), ("Barrier", 0)]].concat(),
+            );
+            expect(&by_function(&t.report()["profile"], "bytes"), &[("Send", 80)]);
+            job.says(&["libc saw fopen"]);
+            tools.reverse();
+        }
+        t.fails("ln -s libnames.so libsame.so; qmpi run -t ./libnames.so -t ./libsame.so -- ./ring")
+            .says(&["is named twice"]);
+    }
+}
+
+#[test]
+fn own_calls_are_shown_only_when_asked_and_pcontrol_keeps_its_arguments() {
+    for t in each_mpi() {
+        t.program("ring").program("control").library("$MPICC", "spy");
+        build(&t, "replaces", "-DREPLACES");
+        build(&t, "other", "");
+        for (option, shown) in [("", 0), ("(expose)", 20)] {
+            t.same_as_bare(&format!("-t './libreplaces.so{option}' -t profile"), "-n 2 ./ring");
+            expect(&by_function(&t.report()["profile"], "calls"), &[("Send", 0), ("Ssend", shown), ("Recv", 20)]);
+        }
+        let job = t.run("qmpi run -t ./libreplaces.so -t './libother.so(as=profile)' -- $MPIEXEC -n 1 ./control add");
+        job.says(&[
+            "replaces pcontrol 2 - 0 0 other pcontrol 2 - 0 0 added command 2",
+            "replaces pcontrol 1 name 3 2.5 other pcontrol 1 name 3 2.5",
+        ]);
+    }
+}
+
+#[test]
+fn a_c_only_tool_sees_fortran_and_python() {
+    for t in each_fortran_mpi() {
+        build(&t, "tool", "");
+        t.run(&format!(
+            "$MPIFC -g -w -fallow-argument-mismatch {} $FIXTURES/bindings.F90 -o program",
+            if t.mpi == "intel" { "-DMODULE" } else { "" }
+        ));
+        let job = t.run("qmpi run -t profile -t ./libtool.so -- $MPIEXEC -n 2 ./program");
+        expect(&job.counts("tool"), &[("Send", 1), ("Recv", 1), ("Allreduce", 4)]);
+        assert_eq!(site(&t, &job, "tool", "program"), line_of("bindings.F90", "! the send"));
+    }
+    // The wheel calls the _c forms where MPI has them, and this tool does not wrap those.
+    let t = Case::on("openmpi");
+    build(&t, "tool", "");
+    let job = t.run("qmpi run -t ./libtool.so -- $MPIEXEC -n 2 python -c 'from mpi4py import MPI; MPI.COMM_WORLD.Allreduce(MPI.IN_PLACE, bytearray(1), MPI.BOR)'");
+    expect(&job.counts("tool"), &[("Allreduce", 2)]);
+}
+
+#[test]
+fn a_profiler_behind_us_keeps_working_and_stays_out_of_the_chain() {
+    for t in each_mpi() {
+        build(&t, "site", "-DNAMES");
+        t.program("ring").run("$MPICC $EXAMPLES/programs/ring.c -L. -lsite -Wl,-rpath,$PWD -o linked");
+        for job in ["LD_PRELOAD=$PWD/libsite.so qmpi run -- $MPIEXEC -n 2 ./ring", "qmpi run -- $MPIEXEC -n 2 ./linked"]
+        {
+            expect(&t.run(job).counts("site"), CALLS);
+            expect(&by_function(&t.report()["profile"], "calls"), &[CALLS, &[("Barrier", 0)]].concat());
+        }
+    }
+}
+
+#[test]
+fn eztrace_stacks_with_other_tools_in_both_orders() {
+    for mpi in ["mpich", "openmpi"] {
+        let t = Case::on(mpi);
+        t.program("ring");
+        build(&t, "other", "");
+        let eztrace = format!("-t $MPI_LIBDIR/libeztrace-{mpi}.so");
+        for tools in
+            [format!("{eztrace} -t ./libother.so -t profile"), format!("-t profile -t ./libother.so {eztrace}")]
+        {
+            let job = t.run(&format!("rm -rf ring_trace; qmpi run {tools} -- $MPIEXEC -n 2 ./ring"));
+            expect(&job.counts("other"), CALLS);
+            expect(&by_function(&t.report()["profile"], "calls"), CALLS);
+            let events = t.run("otf2-print ring_trace/eztrace_log.otf2").out;
+            assert_eq!(
+                ["MPI_SEND ", "MPI_RECV "].map(|kind| events.lines().filter(|line| line.starts_with(kind)).count()),
+                [20, 20]
+            );
+        }
+    }
+}
+
+#[test]
+fn draft_tools_run_by_path_or_linked_in() {
+    for t in each_mpi().filter(|t| t.mpi != "abi") {
+        let compile = "$MPICC -g -Wall -Wextra -Werror $(qmpi config --cflags) -include qmpi_draft.h $FIXTURES/draft.c";
+        // Only MPICH's library defines the draft's functions for the linker.
+        let libs = if t.mpi.starts_with("mpich") { "" } else { "$(qmpi config --libs)" };
+        t.program("ring").run(&format!(
+            "{compile} -shared -fPIC -o libdraft.so && {compile} $EXAMPLES/programs/ring.c {libs} -o linked"
+        ));
+        for job in [
+            "qmpi run -t ./libdraft.so -t profile -t ./libdraft.so -- $MPIEXEC -n 2 ./ring",
+            "qmpi run -t drafty:profile:drafty -- $MPIEXEC -n 2 ./linked",
+            "MPIR_CVAR_QMPI_TOOL_LIST=drafty:drafty qmpi run -t profile -- $MPIEXEC -n 2 ./linked",
+        ] {
+            let job = t.run(job);
+            ["draft1", "draft2"].iter().for_each(|name| expect(&job.counts(name), &[("Send", 20)]));
+            expect(&by_function(&t.report()["profile"], "calls"), CALLS);
+        }
+    }
+    let t = Case::on("openmpi");
+    t.program("ring").run("cc -I/usr/include/x86_64-linux-gnu/mpich -shared -fPIC $FIXTURES/draft.c -o libdraft.so");
+    t.fails("qmpi run -t ./libdraft.so -- ./ring").says(&["numbering for this MPI (Open MPI", "is unknown"]);
+}

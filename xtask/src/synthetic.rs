@@ -1,0 +1,89 @@
+//! Results of jobs larger than this machine can run, made with the real writer.
+
+use anyhow::Result;
+use qmpi_records::Writer;
+use qmpi_records::cells::{self, Cell};
+use qmpi_records::events::{Event, EventWriter, Message};
+use std::path::Path;
+
+const FUNCTIONS: [(&str, u64); 4] = [("MPI_Send", 1), ("MPI_Recv", 2), ("MPI_Allreduce", 8), ("MPI_Comm_rank", 0)];
+/// As many as mpiP finds on one rank of LAMMPS.
+const SITES: u64 = 108;
+
+fn rank(writer: &Writer, tool: &str, (rank, size): (u64, u64), messages: u64) {
+    let process = writer.process;
+    let step = 100_000 + rank % 997 * 100;
+    process.rank.set(rank);
+    process.size.set(size);
+    process.host.set(writer.text("host"));
+    process.program.set(writer.text("synthetic"));
+    process.library.set(writer.text("no MPI"));
+    process.first_tick.set(1);
+    process.started.set(1);
+    process.stopped.set(400_000 * (messages + 1));
+    let module = writer.text(std::env::current_exe().unwrap_or_default().as_os_str().as_encoded_bytes());
+    let file = std::fs::metadata("/proc/self/exe").map_or(0, |file| file.len());
+    writer.cell(cells::Module { id: 1, path: module, size: file, modified: u64::MAX });
+    for id in 1..=if tool == "profile" { SITES } else { 2 } {
+        let (name, traits) = FUNCTIONS[(id as usize - 1) % FUNCTIONS.len()];
+        writer.cell(cells::Site {
+            id,
+            function: writer.text(name),
+            traits,
+            module: 1,
+            offset: 0x10_0000 + 64 * id,
+            region: 0,
+        });
+        writer.cell(cells::Calls {
+            site: id,
+            thread: 0,
+            calls: messages,
+            ticks: messages * step / SITES,
+            bytes: 8 * id * messages,
+        });
+    }
+    let mut sizes = cells::Sizes { function: writer.text("MPI_Send"), ..Cell::zero() };
+    sizes.buckets[4 + (rank % 12) as usize] = messages;
+    writer.cell(sizes);
+    for distance in [1, 100, size / 3] {
+        writer.cell(cells::Pair {
+            peer: (rank + distance) % size,
+            messages,
+            bytes: messages * step / distance.max(1).ilog2().max(1) as u64,
+            ..Cell::zero()
+        });
+    }
+    let mut stream = EventWriter::new(0, u64::MAX);
+    let with = |peer: u64| Message { peer: (peer % size) as i32, comm: 1, bytes: 8, ..Message::default() };
+    for round in (0..messages).filter(|_| tool == "trace").map(|round| 400_000 * round + 1) {
+        let send = [
+            Event::Enter { site: 1, tick: round + step },
+            Event::Send(with(rank + 1), 0),
+            Event::Leave { tick: round + step + 500 },
+        ];
+        let receive = [
+            Event::Enter { site: 2, tick: round + step + 900 },
+            Event::Receive(with(rank + size - 1), 0),
+            Event::Leave { tick: round + 210_000 },
+        ];
+        send.into_iter().chain(receive).for_each(|event| stream.write(writer, event));
+    }
+}
+
+/// A ring in which each rank sends `messages` to the next. Its clock ticks once a nanosecond.
+pub fn write(run: &Path, ranks: u64, tools: &[&str], messages: u64) -> Result<()> {
+    for number in 0..ranks {
+        let folder = run.join(number.to_string());
+        std::fs::create_dir_all(&folder)?;
+        for tool in tools {
+            let writer = Writer::new(tool, tool);
+            writer.persist(&folder.join(format!("{tool}.{}", qmpi_records::EXTENSION)));
+            rank(&writer, tool, (number, ranks), messages);
+            let (process, end) = (writer.process, writer.process.stopped.get());
+            [(&process.first_ns, 1), (&process.last_ns, end), (&process.last_tick, end), (&process.wall_ns, 1 << 60)]
+                .iter()
+                .for_each(|(word, value)| word.set(*value));
+        }
+    }
+    Ok(())
+}
