@@ -31,7 +31,11 @@ if ! command -v "$launcher" >/dev/null; then
     return 1
 fi
 case $1 in
-mpich) MPI_LIBRARY=$MPI_LIBDIR/libmpich.so.12 ;;
+mpich)
+    # Wheels and Intel's benchmarks ask for the MPICH ABI's usual name, which Debian does not use.
+    MPI_LIBRARY=$MPI_LIBDIR/libmpich.so.12
+    [ -e "$mpis/alias/libmpi.so.12" ] || { mkdir -p "$mpis/alias" && ln -sf "$MPI_LIBRARY" "$mpis/alias/libmpi.so.12"; }
+    export LD_LIBRARY_PATH=$mpis/alias ;;
 abi) MPI_LIBRARY=$MPI_LIBDIR/libmpi_abi.so.1 ;;
 openmpi*) MPI_LIBRARY=$MPI_LIBDIR/libmpi.so.40 ;;
 *) MPI_LIBRARY=$MPI_LIBDIR/libmpi.so.12 ;;

@@ -2,8 +2,10 @@
 
 use crate::attach::SETUP;
 use crate::chain::{self, Service};
+use crate::forward::OWN;
 use crate::instance::{Event, Instance};
 use crate::mpi::{self, Group};
+use crate::symbols::Form;
 use crate::{abi, handles, keeping_errno, output, tools};
 use parking_lot::Mutex;
 use qmpi_sdk::{Address, Function, Handle, Kind, args, raw};
@@ -138,8 +140,20 @@ unsafe fn abort(link: *const raw::Link, call: &mut raw::Call) -> c_int {
     unsafe { raw::next(link, call) }
 }
 
+/// MPI ends the job at an `MPI_Pcontrol` made while it is down, though the call is meant for the tools alone.
+unsafe fn pcontrol(link: *const raw::Link, call: &mut raw::Call) -> c_int {
+    let has_profiler = mpi::NEXT[Form::new(call.function, false).0].load(Relaxed) != mpi::real(call.function);
+    // SAFETY: the call is the one that we got.
+    if abi::running().is_some() || (has_profiler && call.flags & OWN == 0) {
+        unsafe { raw::next(link, call) }
+    } else {
+        0
+    }
+}
+
 pub fn service(function: Function) -> Option<Service> {
     match function {
+        Function::PCONTROL if tools::instances().next().is_some() => Some(pcontrol),
         Function::INIT | Function::INIT_THREAD | Function::SESSION_INIT => Some(start),
         Function::FINALIZE | Function::SESSION_FINALIZE => Some(stop),
         Function::ABORT => Some(abort),

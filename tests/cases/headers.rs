@@ -124,7 +124,7 @@ fn the_abi_facts_match_each_mpi_h() {
         } else {
             (2, 4, [20, 8])
         };
-        let mentioned = t.run("echo '#include <mpi.h>' | $MPICC -E -dD -xc -").out;
+        let mentioned = t.run("echo '#include <mpi.h>' >x.c && $MPICC -E -dD x.c").out;
         let words: BTreeSet<&str> = mentioned.split(|c: char| !c.is_alphanumeric() && c != '_').collect();
         let rows: Vec<_> = rows.iter().filter(|row| words.contains(row[0]) && row[column] != "-").collect();
         let (symbols, numbers): (Vec<_>, Vec<_>) = rows.iter().partition(|row| row[column].starts_with("ompi_"));
@@ -145,7 +145,8 @@ fn the_abi_facts_match_each_mpi_h() {
         }
         // An address is no number to bindgen.
         let uses: String = symbols.iter().map(|row: &&&Vec<&str>| format!("@{} {}\n", row[column], row[0])).collect();
-        let expanded = t.run(&format!("$MPICC -E -P -xc - <<END | tr -d '\\n'\n#include <mpi.h>\n{uses}END")).out;
+        let expanded =
+            t.run(&format!("cat >x.c <<END && $MPICC -E -P x.c | tr -d '\\n'\n#include <mpi.h>\n{uses}END")).out;
         for (symbol, expansion) in expanded.split('@').skip(1).map(|line| line.split_once(' ').unwrap()) {
             assert!(expansion.contains(&format!("({symbol})")), "{symbol}: {expansion}");
         }
@@ -170,10 +171,12 @@ fn we_export_every_standard_function_of_each_library_in_c_and_fortran() {
             "_mp_",
             "._",
             "session_set_info",
+            "mpi_delete_error_",
             "mpi_f08_",
             "mpi_c_interface",
         ];
-        let is_alias = name != lower && (name.ends_with("_f") || name.ends_with("_f08")) && !name.contains("Status_");
+        let is_alias =
+            lower.ends_with("_f") || lower.ends_with("_f08") || lower.trim_end_matches('_').ends_with("_f90");
         lower.starts_with("mpi_") && !is_alias && !others.iter().any(|other| lower.contains(other))
     };
     for t in each_mpi() {

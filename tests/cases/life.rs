@@ -13,7 +13,7 @@ fn calls_before_the_start_and_during_the_end_are_recorded() {
             ("fork", &[("Barrier", 4), ("Wtime", 0), ("Init_thread", 2)]),
         ];
         for (mode, calls) in cases {
-            let job = t.same_as_bare(&format!("{OBSERVERS} -t ./libcounter.so"), &format!("-n 2 ./life {mode}"));
+            let job = t.run(&format!("qmpi run {OBSERVERS} -t ./libcounter.so -- $MPIEXEC -n 2 ./life {mode}"));
             let report = t.report();
             expect(&job.counts("counter"), calls);
             assert_eq!(job.counts("counter"), by_function(&report["profile"], "calls"));
@@ -31,7 +31,7 @@ fn sessions_alone_are_reported_with_one_finish() {
     for t in each_mpi().filter(|t| t.mpi != "openmpi") {
         t.program("life").library("$MPICC", "spy");
         // Not every MPI can start again after its last session has ended.
-        let can_restart = t.try_run("MPI_SECONDS=10 timeout 10 $LAUNCHER -n 2 ./life sessions").code == 0;
+        let can_restart = t.try_run("timeout 10 $LAUNCHER -n 2 ./life sessions").code == 0;
         assert!(can_restart || ["mpich", "intel"].contains(&t.mpi.as_str()));
         let job = t.same_as_bare(
             &format!("{OBSERVERS} -t ./libspy.so"),

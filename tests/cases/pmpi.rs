@@ -126,7 +126,7 @@ fn eztrace_stacks_with_other_tools_in_both_orders() {
 #[test]
 fn draft_tools_run_by_path_or_linked_in() {
     for t in each_mpi().filter(|t| t.mpi != "abi") {
-        let compile = "$MPICC -g -Wall -Wextra -Werror $(qmpi config --cflags) -include qmpi_draft.h $FIXTURES/draft.c";
+        let compile = "$MPICC -g -Wall -Wextra -Werror $(qmpi config --cflags) -D_GNU_SOURCE= -include qmpi_draft.h $FIXTURES/draft.c";
         // Only MPICH's library defines the draft's functions for the linker.
         let libs = if t.mpi.starts_with("mpich") { "" } else { "$(qmpi config --libs)" };
         t.program("ring").run(&format!(

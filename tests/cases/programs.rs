@@ -68,14 +68,13 @@ fn hpcc_succeeds() {
     assert_eq!(t.report()["check"]["findings"], json!([]));
 }
 
-/// They are built for the MPICH ABI, under Intel's library name.
+/// They are built for the MPICH ABI.
 #[test]
 fn intels_benchmarks_all_finish() {
     for t in each_mpi().filter(|t| !t.is_open_mpi() && t.mpi != "abi") {
-        t.run("ln -s $MPI_LIBRARY libmpi.so.12");
         for benchmark in ["IMB-MPI1", "IMB-NBC", "IMB-RMA"] {
             let job = format!(
-                "env LD_LIBRARY_PATH=$PWD:$MPI_LIBDIR $ROOT/target/mpis/intel/bin/{benchmark} -msglog 2:4 -iter 10"
+                "env LD_LIBRARY_PATH=${{LD_LIBRARY_PATH:-$MPI_LIBDIR}} $ROOT/target/mpis/intel/bin/{benchmark} -msglog 2:4 -iter 10"
             );
             let finished = compare(&t, OBSERVERS, &job, "grep -E '^# Benchmarking|entering MPI_Finalize'");
             println!(

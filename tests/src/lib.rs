@@ -114,6 +114,7 @@ impl Case {
             ])
             .envs([("RUST_EXAMPLES", built.join("examples")), ("XDG_CACHE_HOME", built.join("test-cache"))])
             .env_remove("LD_LIBRARY_PATH")
+            .env_remove("RUST_BACKTRACE")
             .stdin(Stdio::null())
             .output()
             .unwrap();

@@ -1,5 +1,6 @@
-//! For development only: the function table and its generator.
+//! For development only: the function table, its generator, and the benchmarks.
 
+pub mod bench;
 pub mod generate;
 pub mod import;
 pub mod synthetic;

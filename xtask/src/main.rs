@@ -5,6 +5,8 @@ use xtask::{generate, import};
 
 #[derive(Parser)]
 enum Task {
+    /// Run the benchmarks: all, or some of chain, tools, services, jobs and reports
+    Bench { groups: Vec<String> },
     /// Write the generated code again from the tables
     Generate,
     /// Append new functions from the MPI Forum's apis.json (PyPI: pympistandard)
@@ -15,6 +17,7 @@ enum Task {
 
 fn main() -> Result<()> {
     match Task::parse() {
+        Task::Bench { groups } => xtask::bench::run(&groups),
         Task::Generate => Ok(generate::files()?.into_iter().try_for_each(|(path, text)| std::fs::write(path, text))?),
         Task::Import { apis } => import::standard(&apis),
         Task::ImportDraft { releases, mpi_proto_h } => import::draft(&releases, &mpi_proto_h),

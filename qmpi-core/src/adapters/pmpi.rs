@@ -82,6 +82,15 @@ unsafe extern "C-unwind" fn enter<const COUNT: usize, const PLAIN: bool>(link: *
     }
 }
 
+/// A wrapper cannot pass the further arguments on, and many pass nothing on; so we do, after it.
+unsafe extern "C-unwind" fn enter_pcontrol(link: *const Link, call: *mut Call) -> c_int {
+    // SAFETY: `init` made the state a `Wrapper` of this function.
+    unsafe {
+        forward::deliver_any((*(*link).state.cast::<Wrapper>()).code[0], call);
+        raw::next(link, call)
+    }
+}
+
 /// The tool made the call in its own way, so the tools below hear of it afterwards.
 #[cold]
 unsafe fn report(link: *const Link, call: *const Call, error: c_int) {
@@ -205,7 +214,7 @@ pub unsafe extern "C" fn answer_dlsym(_scope: *mut c_void, name: *const c_char) 
 fn mark(function: Function) -> Option<usize> {
     let parameters = function.parameters();
     let pointer = || parameters.iter().position(|p| p.shape != Shape::Value && p.kind != Kind::Status);
-    let is_marked = !function.is(Traits::LIFE_CYCLE) && function != Function::PCONTROL && !parameters.is_empty();
+    let is_marked = !function.is(Traits::LIFE_CYCLE) && !parameters.is_empty();
     is_marked.then(|| function.index_of_kind(Kind::Buffer).or_else(pointer).unwrap_or(0))
 }
 
@@ -267,7 +276,8 @@ pub fn init(instance: &'static Instance, object: &std::sync::Arc<Loaded>, was_lo
         let code = [false, true].map(|large| wrapper_of(Form::new(function, large)));
         if code != [0, 0] {
             let callback: raw::Callback = match function.parameters().len() {
-                _ if function == Function::PCONTROL || function.returns() != Kind::Error => enter::<0, false>,
+                _ if function == Function::PCONTROL => enter_pcontrol,
+                _ if function.returns() != Kind::Error => enter::<0, false>,
                 ..=6 => enter::<6, true>,
                 _ => enter::<14, true>,
             };

@@ -1,0 +1,118 @@
+/* calls MODE [COUNT]: times one kind of call beside its bare twin, in turns, and prints both medians in nanoseconds. */
+#define _GNU_SOURCE
+#include <mpi.h>
+#include <pthread.h>
+#include <qmpi.h>
+#include <sched.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <x86intrin.h>
+
+#define WORLD MPI_COMM_WORLD
+#ifdef DRAFT /* in an MPICH built with --enable-qmpi, PMPI_ calls enter the chain too */
+#define BARE(name, ...) QMPI_##name((QMPI_Context){0}, 0, __VA_ARGS__)
+#else
+#define BARE(name, ...) PMPI_##name(__VA_ARGS__)
+#endif
+
+enum { TURNS = 21 };
+static long count;
+static int rank, key;
+static qmpi_target target;
+
+static double now(void) {
+    struct timespec t;
+    clock_gettime(CLOCK_MONOTONIC, &t);
+    return t.tv_sec * 1e9 + t.tv_nsec;
+}
+
+#define LOOP(name, ...)                                                                                               \
+    __attribute__((noinline, aligned(64))) static double name(void) {                                                 \
+        __attribute__((unused)) MPI_Request r;                                                                        \
+        __attribute__((unused)) int data[2] = {0};                                                                    \
+        double start = now();                                                                                         \
+        for (long i = count; i > 0; i--) { __VA_ARGS__; }                                                             \
+        return (now() - start) / count;                                                                               \
+    }
+#define NOBODY data, 1, MPI_INT, MPI_PROC_NULL, 0, WORLD
+#define SELF data, 1, MPI_INT, 0, 0, WORLD
+#define PEER data, 2, MPI_INT, 1 - rank, 0, WORLD
+#define MARK qmpi_attr_set(QMPI_KIND_REQUEST, &r, key, NULL)
+
+LOOP(send, MPI_Send(NOBODY))
+LOOP(bare_send, BARE(Send, NOBODY))
+LOOP(comm_rank, MPI_Comm_rank(WORLD, data))
+LOOP(bare_rank, BARE(Comm_rank, WORLD, data))
+LOOP(clocks, __rdtsc(); __rdtsc())
+LOOP(control, QMPI_Control_target(target, QMPI_CONTROL_ON, NULL); __asm__ volatile("" ::: "memory"))
+LOOP(pair, MPI_Isend(NOBODY, &r); MPI_Wait(&r, MPI_STATUS_IGNORE))
+LOOP(marked, MPI_Isend(NOBODY, &r); MARK; MPI_Wait(&r, MPI_STATUS_IGNORE))
+LOOP(bare_pair, PMPI_Isend(NOBODY, &r); PMPI_Wait(&r, MPI_STATUS_IGNORE))
+LOOP(delivered, MPI_Isend(SELF, &r); MARK; PMPI_Recv(SELF, MPI_STATUS_IGNORE); MPI_Wait(&r, MPI_STATUS_IGNORE))
+LOOP(bare_delivered, PMPI_Isend(SELF, &r); PMPI_Recv(SELF, MPI_STATUS_IGNORE); PMPI_Wait(&r, MPI_STATUS_IGNORE))
+LOOP(pingpong, if (!rank) MPI_Send(PEER); MPI_Recv(PEER, MPI_STATUS_IGNORE); if (rank) MPI_Send(PEER))
+LOOP(bare_pingpong, if (!rank) PMPI_Send(PEER); PMPI_Recv(PEER, MPI_STATUS_IGNORE); if (rank) PMPI_Send(PEER))
+
+static void pin(int core) {
+    cpu_set_t set;
+    CPU_ZERO(&set);
+    CPU_SET(core, &set);
+    sched_setaffinity(0, sizeof set, &set);
+}
+
+static void *second_thread(void *unused) {
+    pin(1);
+    return send(), unused;
+}
+
+static double two_threads(void) {
+    pthread_t thread;
+    pthread_create(&thread, NULL, second_thread, NULL);
+    double taken = send();
+    pthread_join(thread, NULL);
+    return taken;
+}
+
+static void ended(const qmpi_deletion *d, void *state) { (void)d, (void)state; }
+static int ascending(const void *a, const void *b) { return (*(double *)a > *(double *)b) - (*(double *)a < *(double *)b); }
+
+static const struct { const char *name; double (*subject)(void), (*bare)(void); } modes[] = {
+    {"send", send, bare_send}, {"rank", comm_rank, bare_rank}, {"clocks", clocks, bare_rank}, {"control", control, bare_rank},
+    {"pair", pair, bare_pair}, {"marked", marked, bare_pair}, {"crowded", marked, bare_pair}, {"delivered", delivered, bare_delivered},
+    {"pingpong", pingpong, bare_pingpong}, {"threads", two_threads, send}, {"memory", send, bare_send},
+};
+
+int main(int argc, char **argv) {
+    static MPI_Request crowd[100000];
+    double times[2][TURNS], start = now();
+    int provided, crowded = !strcmp(argv[1], "crowded") * 100000;
+    count = argc > 2 ? atol(argv[2]) : 200000;
+    /* The first call loads the tools. */
+    MPI_Initialized(&provided);
+    double loaded = now();
+    MPI_Init_thread(&argc, &argv, strcmp(argv[1], "threads") ? MPI_THREAD_SINGLE : MPI_THREAD_MULTIPLE, &provided);
+    MPI_Comm_rank(WORLD, &rank);
+    if (!strcmp(argv[1], "start")) printf("%f %f\n", now() - start, loaded - start);
+    pin(rank);
+    QMPI_Control_resolve("profile", &target);
+    qmpi_key_create(ended, NULL, &key);
+    for (int i = 0; i < crowded; i++) {
+        MPI_Isend(NULL, 0, MPI_INT, MPI_PROC_NULL, 0, WORLD, crowd + i);
+        qmpi_attr_set(QMPI_KIND_REQUEST, crowd + i, key, NULL);
+    }
+    for (size_t m = 0; m < sizeof modes / sizeof *modes; m++) {
+        if (strcmp(argv[1], modes[m].name)) continue;
+        for (int turn = 0; turn < TURNS; turn++) times[0][turn] = modes[m].subject(), times[1][turn] = modes[m].bare();
+        for (int i = 0; i < 2; i++) qsort(times[i], TURNS, sizeof(double), ascending);
+        if (!strcmp(argv[1], "memory")) {
+            FILE *status = fopen("/proc/self/statm", "r");
+            if (fscanf(status, "%*f %lf", &times[0][TURNS / 2]) != 1) abort();
+            times[0][TURNS / 2] *= 4096;
+        }
+        if (rank == 0) printf("%f %f\n", times[0][TURNS / 2], times[1][TURNS / 2]);
+    }
+    for (int i = 0; i < crowded; i++) MPI_Wait(crowd + i, MPI_STATUS_IGNORE);
+    return MPI_Finalize();
+}

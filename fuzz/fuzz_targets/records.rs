@@ -1,0 +1,14 @@
+#![no_main]
+
+use qmpi_records::{Records, cells, clock::Scale};
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+    let path = std::env::temp_dir().join(format!("qmpi-fuzz-{}", std::process::id()));
+    std::fs::write(&path, bytes).unwrap();
+    if let Ok(records) = Records::open(&path) {
+        Scale::of(&records.process).wall_time(records.process.stopped);
+        records.all::<cells::Site>().for_each(|site| _ = records.text(site.function));
+        assert!(records.streams(200).flatten().count() as u64 <= records.event_bytes());
+    }
+    std::fs::remove_file(path).unwrap();
+});
