@@ -18,6 +18,7 @@ mpich5 | abi | openmpi5 | intel)
     MPI_LIBDIR=$prefix/lib
     export MPICH_CC=gcc MPICH_CXX=g++ MPICH_FC=$prefix/bin/gfortran OMPI_CC=gcc OMPI_CXX=g++ OMPI_FC=$prefix/bin/gfortran
     if [ "$1" = abi ]; then MPICC=${MPICC}_abi MPICXX=${MPICXX}_abi; fi
+    MPICC+=" -Wl,-rpath,$MPI_LIBDIR" MPICXX+=" -Wl,-rpath,$MPI_LIBDIR" MPIFC+=" -Wl,-rpath,$MPI_LIBDIR"
     if [ "$1" = intel ]; then
         unset MPICH_FC
         export I_MPI_ROOT=$prefix LD_LIBRARY_PATH=$prefix/lib

@@ -204,6 +204,24 @@ fn analyse(snapshot: &Snapshot, is_stuck: impl Fn(&Thread) -> bool) -> Status {
         .iter()
         .map(|(key, ranks)| (key, ranks.iter().copied().filter(|rank| blocked.contains(rank)).take(16).collect()))
         .collect();
+    let standing: BTreeSet<(u32, Peer)> =
+        snapshot.threads.iter().flat_map(|thread| thread.peers().into_iter().map(|peer| (thread.rank, peer))).collect();
+    // A send and its receive are under way, however long they take.
+    let is_matched = |rank: u32, peer: &Peer| {
+        let admits = |wanted: &Peer, rank: i32, tag: i32| {
+            [rank, ANY_SOURCE].contains(&wanted.rank) && [tag, -1].contains(&wanted.tag)
+        };
+        let least = |rank: u32| (rank, Peer { rank: i32::MIN, tag: i32::MIN, sending: false });
+        let others = if peer.rank < 0 {
+            standing.range(..)
+        } else {
+            standing.range(least(peer.rank as u32)..least(peer.rank as u32 + 1))
+        };
+        others.filter(|(_, theirs)| theirs.sending != peer.sending).any(|(other, theirs)| match peer.sending {
+            true => admits(theirs, rank as i32, peer.tag),
+            false => theirs.rank == rank as i32 && admits(peer, *other as i32, theirs.tag),
+        })
+    };
     let mut waits: BTreeMap<u32, Vec<u32>> = BTreeMap::new();
     let mut groups: BTreeMap<_, Vec<&Thread>> = BTreeMap::new();
     for thread in &snapshot.threads {
@@ -212,6 +230,7 @@ fn analyse(snapshot: &Snapshot, is_stuck: impl Fn(&Thread) -> bool) -> Status {
         let peers = thread
             .peers()
             .into_iter()
+            .filter(|peer| !is_matched(thread.rank, peer))
             .filter_map(|peer| if peer.rank == ANY_SOURCE { any() } else { peer.rank.try_into().ok() });
         let awaited =
             peers.chain(thread.meeting().iter().flat_map(|key| blocked_absent[key].clone())).collect::<Vec<_>>();
@@ -244,7 +263,9 @@ fn analyse(snapshot: &Snapshot, is_stuck: impl Fn(&Thread) -> bool) -> Status {
 impl Status {
     pub fn of(run: &Run, sites: &mut Sites) -> Status {
         let snapshot = snapshot(run, sites);
-        analyse(&snapshot, |_| !snapshot.is_running)
+        // One look at a job that may be running elsewhere proves no deadlock, unless a watchdog has seen it stand still.
+        let has_alarm = run.folders.iter().any(|folder| folder.join(qmpi_records::ALARM_FILE).exists());
+        analyse(&snapshot, |_| has_alarm)
     }
 
     pub fn cycle_in_words(&self) -> Option<String> {
@@ -325,4 +346,21 @@ fn a_cycle_is_found_past_a_tail_and_not_in_a_chain() {
         |edges: &[(u32, &[u32])]| find_cycle(&edges.iter().map(|(rank, awaited)| (*rank, awaited.to_vec())).collect());
     assert_eq!(graph(&[(0, &[1]), (1, &[4, 2]), (2, &[3]), (3, &[1])]), [1, 2, 3]);
     assert_eq!(graph(&[(0, &[1, 2]), (1, &[2]), (2, &[])]), [0; 0]);
+}
+
+#[test]
+fn a_send_and_its_receive_are_no_cycle() {
+    let cycle = |receive_tag| {
+        let thread = |rank, peer: Peer| {
+            let cell =
+                cells::Standing { inside: 1, count: 1, peers: [peer.pack(); STANDING_PEERS], ..cells::Cell::zero() };
+            Thread { rank, site: Rc::default(), cell, is_done: false }
+        };
+        let threads = vec![
+            thread(0, Peer { rank: 1, tag: 5, sending: true }),
+            thread(1, Peer { rank: 0, tag: receive_tag, sending: false }),
+        ];
+        analyse(&Snapshot { threads, size: 2, is_running: false, problems: Vec::new() }, |_| true).cycle
+    };
+    assert_eq!([cycle(5), cycle(-1), cycle(6)], [vec![], vec![], vec![0, 1]]);
 }

@@ -25,7 +25,7 @@ function element(tag, className, ...children) {
 
 const section = (title, className, ...children) => main.appendChild(element("section", className, element("h2", "", title), ...children));
 
-const legend = (...names) => element("span", "dim", ...names.flatMap((name) => {
+const legend = (...names) => element("span", "legend", ...names.flatMap((name) => {
   const key = element("span", "key");
   key.style.background = COLOUR[name];
   return [key, name];

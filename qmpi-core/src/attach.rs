@@ -18,6 +18,9 @@ static READY: AtomicBool = AtomicBool::new(false);
 /// Addresses in pages of the application's code, by page number modulo 256. Calls from there skip `arrival`.
 pub static KNOWN_PAGES: [AtomicUsize; 256] = [const { AtomicUsize::new(0) }; _];
 
+/// Those that another page has pushed out too.
+static ALL_KNOWN_PAGES: crate::Table<usize, ()> = crate::table();
+
 /// Whether MPI is found and the chain is built.
 pub fn is_ready() -> bool {
     READY.load(Acquire)
@@ -133,6 +136,7 @@ fn route(symbol: Symbol, caller: usize) -> usize {
                 chain::SLOTS[symbol.0].store(target, Release);
             }
             KNOWN_PAGES[caller / PAGE % 256].store(caller, Release);
+            ALL_KNOWN_PAGES.insert(caller / PAGE, ());
         }),
     };
     target.unwrap_or_else(|| nowhere(symbol))
@@ -140,7 +144,10 @@ fn route(symbol: Symbol, caller: usize) -> usize {
 
 /// Where a call that came through an exported stub, from a page not known to be the application's, goes on.
 pub extern "C-unwind" fn arrival(symbol: usize, caller: usize) -> usize {
-    keeping_errno(|| route(Symbol(symbol), caller))
+    keeping_errno(|| match chain::SLOTS[symbol].load(Acquire) {
+        target @ 1.. if ALL_KNOWN_PAGES.contains_key(&(caller / PAGE)) => target,
+        _ => route(Symbol(symbol), caller),
+    })
 }
 
 /// The start-up code that compilers put into a library calls this, if it exists, after the library is relocated and

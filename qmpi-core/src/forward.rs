@@ -15,7 +15,7 @@ pub const OWN: u32 = 1 << 16;
 pub const SERVICED: u32 = 1 << 17;
 
 /// One bit for each count that is passed by value.
-const fn counts(function: Function) -> u32 {
+pub const fn counts(function: Function) -> u32 {
     let (parameters, mut bits, mut i) = (function.parameters(), 0, 0);
     while i < parameters.len() {
         bits |= (matches!((parameters[i].kind, parameters[i].shape), (Kind::Count, Shape::Value)) as u32) << i;
@@ -25,8 +25,15 @@ const fn counts(function: Function) -> u32 {
 }
 
 #[inline(always)]
-fn all_fit(counts: u32, args: &[u64; 16]) -> bool {
-    (0..14).all(|i| counts >> i & 1 == 0 || args[i] as i32 as u64 == args[i])
+pub fn all_fit(mut counts: u32, args: &[u64; 16]) -> bool {
+    while counts != 0 {
+        let count = args[counts.trailing_zeros() as usize % 16];
+        if count as i32 as u64 != count {
+            return false;
+        }
+        counts &= counts - 1;
+    }
+    true
 }
 
 /// Whether the plain form can carry the call's counts.

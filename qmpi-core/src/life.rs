@@ -53,6 +53,14 @@ fn first_start() {
         |instance: &&Instance| instance.choice.ranks.as_ref().is_some_and(|ranks| !ranks.contains(rank as u32));
     for instance in tools::instances().filter(excluded) {
         instance.deactivate();
+        if instance.choice.file.style == qmpi_select::Style::Pmpi
+            && !(0..rank as u32).any(|lower| instance.choice.ranks.as_ref().is_some_and(|ranks| !ranks.contains(lower)))
+        {
+            say!(
+                "the PMPI tool `{}` runs on only some ranks; if it communicates, the job will hang",
+                instance.choice.name
+            );
+        }
         if rank == 0 && instance.choice.ranks.as_ref().is_some_and(|ranks| ranks.lowest() >= size as u32) {
             say!("the tool `{}` runs nowhere: its ranks= names no rank below {size}", instance.choice.name);
         }
@@ -143,8 +151,8 @@ unsafe fn abort(link: *const raw::Link, call: &mut raw::Call) -> c_int {
 /// MPI ends the job at an `MPI_Pcontrol` made while it is down, though the call is meant for the tools alone.
 unsafe fn pcontrol(link: *const raw::Link, call: &mut raw::Call) -> c_int {
     let has_profiler = mpi::NEXT[Form::new(call.function, false).0].load(Relaxed) != mpi::real(call.function);
-    // SAFETY: the call is the one that we got.
     if abi::running().is_some() || (has_profiler && call.flags & OWN == 0) {
+        // SAFETY: the call is the one that we got.
         unsafe { raw::next(link, call) }
     } else {
         0
@@ -171,6 +179,23 @@ fn finish() {
     }
 }
 
+type ExitHandler = unsafe extern "C-unwind" fn(usize);
+static DEFERRED: Mutex<Vec<(ExitHandler, usize)>> = Mutex::new(Vec::new());
+
+/// A tool's `__cxa_atexit`. Its objects must outlive an `MPI_Finalize` made at exit, and its `on_finish`.
+pub extern "C" fn defer_exit_handler(handler: ExitHandler, arg: usize) -> c_int {
+    DEFERRED.lock().push((handler, arg));
+    0
+}
+
+fn finish_at_exit() {
+    finish();
+    while let Some((handler, arg)) = { DEFERRED.lock().pop() } {
+        // SAFETY: the tool registered it with this argument, and tools are never unloaded.
+        unsafe { handler(arg) }
+    }
+}
+
 fn at_exit(handler: extern "C" fn(*mut c_void)) {
     unsafe extern "C" {
         fn __cxa_atexit(handler: extern "C" fn(*mut c_void), arg: *mut c_void, library: *mut c_void) -> c_int;
@@ -183,17 +208,17 @@ fn at_exit(handler: extern "C" fn(*mut c_void)) {
 pub fn await_exit() {
     extern "C" fn last(_: *mut c_void) {
         if tools::instances().next().is_some() {
-            finish();
+            finish_at_exit();
         }
     }
     at_exit(last);
 }
 
-/// Registered after a tool is loaded, so that with MPI already down it finishes before its C++ objects are destroyed.
+/// Registered after a tool is loaded, so that with MPI already down it finishes before its library's destructors run.
 pub fn finish_before_destructors() {
     extern "C" fn early(_: *mut c_void) {
         if abi::running().is_none() {
-            finish();
+            finish_at_exit();
         }
     }
     at_exit(early);

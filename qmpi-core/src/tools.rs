@@ -158,7 +158,7 @@ pub fn describe(real: &Loaded) {
         let chain: String = instances().map(|instance| format!("{} -> ", instance.choice.name)).collect();
         let tools: String = instances().map(|instance| format!("\nqmpi: {}", describe_instance(instance))).collect();
         say!(
-            "process {}: MPI is {} at {}, with the ABI of {}\nqmpi: tools are searched in {folders}beside {}{tools}\n\
+            "process {}: MPI is {} at {}, with the ABI of {}\nqmpi: tools are searched in {folders}the folder of {}{tools}\n\
              qmpi: chain: application -> {chain}MPI",
             std::process::id(),
             abi::library(),

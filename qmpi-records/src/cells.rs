@@ -113,6 +113,8 @@ cells! {
         started, stopped,
         /// Two readings of the ticks with the monotonic clock in nanoseconds, and the wall clock at the first.
         first_tick, first_ns, last_tick, last_ns, wall_ns,
+        /// For how long recording was off while MPI was up, and since when it has been off, or 0.
+        paused, off_since,
     }
     /// A program or library, with its size and modification time, to tell if it was rebuilt.
     4 Module { id, path, size, modified }

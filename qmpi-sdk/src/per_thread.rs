@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 use std::ffi::c_void;
+use std::sync::atomic::{AtomicPtr, AtomicU64, Ordering::*};
 use std::sync::{Mutex, PoisonError};
 
 /// One `T` a thread. A new thread takes over the value of one that has exited, so memory stays flat.
@@ -9,12 +10,18 @@ use std::sync::{Mutex, PoisonError};
 /// Unlike `thread_local!`, it belongs to one instance of a tool, and it still works in `atexit` handlers.
 pub struct PerThread<T: 'static> {
     key: libc::pthread_key_t,
+    /// Slots by a hash of their owner, which is quicker than the key.
+    recent: [AtomicPtr<Slot<T>>; 256],
     idle: &'static Idle<T>,
 }
 
-type Idle<T> = Mutex<Vec<Box<Slot<T>>>>;
+type Idle<T> = Mutex<Vec<AtomicPtr<Slot<T>>>>;
 
+/// Never freed. It has cache lines of its own.
+#[repr(align(128))]
 struct Slot<T: 'static> {
+    /// Only this thread may touch the value; 0 for none.
+    owner: AtomicU64,
     value: RefCell<T>,
     idle: &'static Idle<T>,
 }
@@ -22,14 +29,15 @@ struct Slot<T: 'static> {
 impl<T: Send> Default for PerThread<T> {
     fn default() -> Self {
         unsafe extern "C" fn release<T: 'static>(slot: *mut c_void) {
-            // SAFETY: `adopt` put a boxed slot under the key, and its thread is ending.
-            let slot = unsafe { Box::from_raw(slot.cast::<Slot<T>>()) };
-            slot.idle.lock().unwrap_or_else(PoisonError::into_inner).push(slot);
+            // SAFETY: `find` put a leaked slot under the key, and its thread is ending.
+            let Slot { owner, idle, .. } = unsafe { &*slot.cast::<Slot<T>>() };
+            owner.store(0, Relaxed);
+            idle.lock().unwrap_or_else(PoisonError::into_inner).push(AtomicPtr::new(slot.cast()));
         }
         let mut key = 0;
         // SAFETY: the pointer is valid.
         assert_eq!(unsafe { libc::pthread_key_create(&mut key, Some(release::<T>)) }, 0, "out of thread keys");
-        PerThread { key, idle: Box::leak(Box::default()) }
+        PerThread { key, recent: [const { AtomicPtr::new(std::ptr::null_mut()) }; _], idle: Box::leak(Box::default()) }
     }
 }
 
@@ -37,23 +45,33 @@ impl<T: Send> PerThread<T> {
     /// Runs `work` on this thread's value, made by `new` if there is none to take over. Do not nest it.
     #[inline(always)]
     pub fn with<R>(&self, new: impl FnOnce() -> T, work: impl FnOnce(&mut T) -> R) -> R {
-        // SAFETY: the key holds null, or a slot that only this thread uses until it ends.
-        let slot = match unsafe { libc::pthread_getspecific(self.key).cast::<Slot<T>>().as_ref() } {
-            Some(slot) => slot,
-            None => self.adopt(new),
+        // SAFETY: slots are never freed, and of another thread's only the owner is read.
+        let slot = unsafe {
+            let me = libc::pthread_self();
+            let recent = &self.recent[(me.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 56) as usize];
+            match recent.load(Acquire).as_ref() {
+                Some(slot) if slot.owner.load(Relaxed) == me => slot,
+                _ => self.find(me, recent, new),
+            }
         };
         work(&mut slot.value.borrow_mut())
     }
 
     #[cold]
     #[inline(never)]
-    fn adopt(&self, new: impl FnOnce() -> T) -> &Slot<T> {
-        let idle = self.idle.lock().unwrap_or_else(PoisonError::into_inner).pop();
-        let slot =
-            Box::into_raw(idle.unwrap_or_else(|| Box::new(Slot { value: RefCell::new(new()), idle: self.idle })));
-        // SAFETY: the key is ours, and the slot lives until `release`.
+    fn find(&self, me: u64, recent: &AtomicPtr<Slot<T>>, new: impl FnOnce() -> T) -> &Slot<T> {
+        // SAFETY: the key holds null, or a slot that only this thread uses until it ends.
         unsafe {
+            if let Some(slot) = libc::pthread_getspecific(self.key).cast::<Slot<T>>().as_ref() {
+                return slot;
+            }
+            let idle = self.idle.lock().unwrap_or_else(PoisonError::into_inner).pop();
+            let slot = idle.map(AtomicPtr::into_inner).unwrap_or_else(|| {
+                Box::into_raw(Box::new(Slot { owner: 0.into(), value: RefCell::new(new()), idle: self.idle }))
+            });
+            (*slot).owner.store(me, Relaxed);
             libc::pthread_setspecific(self.key, slot.cast());
+            recent.store(slot, Release);
             &*slot
         }
     }

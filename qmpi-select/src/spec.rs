@@ -60,7 +60,7 @@ fn entry(text: &str) -> Result<Entry, &'static str> {
         match options.last_mut() {
             // `ranks=0,2` for `ranks=0+2`: no key starts with a digit.
             Some((_, list)) if key == option && key.starts_with(|c: char| c.is_ascii_digit()) => {
-                *list += &format!("+{key}")
+                *list += &format!("+{}", unquote(key))
             }
             _ if unquote(key).is_empty() => return Err("an option has no key"),
             _ => options.push((unquote(key).to_lowercase(), unquote(value))),
@@ -150,6 +150,11 @@ mod tests {
             entries,
             [Entry { tool: "./a:b (1)/t.so".into(), options: vec![("note".into(), " x,y=z) ".into())] }]
         );
+    }
+
+    #[test]
+    fn quotes_do_not_survive_in_a_list_joined_by_commas() {
+        assert_eq!(clean(r#"a(x=5,8"(")"#), r#"a(x="5+8(")"#);
     }
 
     #[test]

@@ -18,7 +18,7 @@ impl fmt::Display for Abi {
         f.write_str(match self {
             Abi::Mpich => "MPICH",
             Abi::OpenMpi => "Open MPI",
-            Abi::Standard => "the standard MPI ABI",
+            Abi::Standard => "the MPI 5 standard",
             Abi::Other => "an unknown MPI",
         })
     }

@@ -35,13 +35,10 @@ fn shown(name: &[u8]) -> String {
 }
 
 impl<L: Local> Recorder<L> {
+    #[inline]
     pub fn control(&self, command: Command) -> Result<()> {
         match command {
-            Command::On => self.on.store(true, Relaxed),
-            Command::Off => {
-                self.on.store(false, Relaxed);
-                self.writer.process.flags.flag(cells::PAUSED);
-            }
+            Command::On | Command::Off => self.switch(command == Command::On),
             Command::Flush => self.writer.flush(),
             Command::RegionBegin(name) => return self.with(|thread| self.begin(thread, name.to_bytes())),
             Command::RegionEnd(name) => return self.with(|thread| self.end(thread, name.to_bytes())),
@@ -50,6 +47,27 @@ impl<L: Local> Recorder<L> {
             _ => return Error::check(raw::ERR_UNHANDLED),
         }
         Ok(())
+    }
+
+    fn switch(&self, on: bool) {
+        let (process, tick) = (self.writer.process, clock::ticks());
+        match (self.on.load(Relaxed), on) {
+            (true, false) => {
+                process.flags.flag(cells::PAUSED);
+                process.off_since.set(tick);
+            }
+            (false, true) => {
+                let (started, since) = (process.started.get(), process.off_since.get());
+                process.paused.add(if started == 0 || process.stopped.get() != 0 {
+                    0
+                } else {
+                    tick.saturating_sub(since.max(started))
+                });
+                process.off_since.set(0);
+            }
+            _ => return,
+        }
+        self.on.store(on, Relaxed);
     }
 
     fn refuse(&self, code: i32, note: String) -> Result<()> {

@@ -7,6 +7,7 @@ mod standing;
 mod tracer;
 
 pub use recorder::{Local, Recorder, Site, Thread};
+pub use standing::Standing;
 pub use tracer::{Events, Traced, Tracer};
 
 use std::sync::{Mutex, MutexGuard, PoisonError};

@@ -35,6 +35,8 @@ pub struct Thread<L: Local> {
     pub(crate) regions: Regions,
     sites: FxHashMap<SiteKey, Site<L::Site>>,
     by_id: FxHashMap<u32, L::Site>,
+    /// In front of `sites`, by the caller's low bits.
+    recent: [Option<(SiteKey, Site<L::Site>)>; 64],
 }
 
 pub struct Recorder<L: Local> {
@@ -92,6 +94,7 @@ impl<L: Local> Recorder<L> {
                 regions: Regions::default(),
                 sites: FxHashMap::default(),
                 by_id: FxHashMap::default(),
+                recent: [None; _],
             }
         };
         self.threads.with(new, work)
@@ -152,10 +155,17 @@ impl<L: Local> Thread<L> {
     #[inline(always)]
     pub fn site(&mut self, recorder: &Recorder<L>, call: &Call) -> Site<L::Site> {
         let key = SiteKey { caller: call.caller(), function: call.function(), region: self.regions.current };
-        match self.sites.get(&key) {
-            Some(site) => *site,
-            None => self.new_site(recorder, key),
+        match &self.recent[key.caller / 4 % 64] {
+            Some((known, site)) if *known == key => *site,
+            _ => self.find_site(recorder, key),
         }
+    }
+
+    #[inline(never)]
+    fn find_site(&mut self, recorder: &Recorder<L>, key: SiteKey) -> Site<L::Site> {
+        let site = self.sites.get(&key).copied().unwrap_or_else(|| self.new_site(recorder, key));
+        self.recent[key.caller / 4 % 64] = Some((key, site));
+        site
     }
 
     /// For a request that completes on another thread than the one that started it.

@@ -4,6 +4,7 @@ use qmpi_records::Writer;
 use qmpi_records::cells::{self, Cell, Counter, Peer, STANDING_PEERS};
 use qmpi_sdk::{Call, Function, Kind, Traits, Transfer, mpi, raw};
 
+#[derive(Clone, Copy)]
 pub struct Standing {
     pub(crate) cell: &'static cells::Standing<Counter>,
 }
@@ -15,7 +16,7 @@ impl Standing {
 
     /// `transfer` is the call's first, if it has one.
     #[inline(always)]
-    pub fn enter(&self, site: u32, call: &Call, transfer: Option<&Transfer>, tick: u64) {
+    pub fn enter(self, site: u32, call: &Call, transfer: Option<&Transfer>, tick: u64) {
         let (cell, function) = (self.cell, call.function());
         cell.count.set(0);
         cell.members.set(0);
@@ -32,13 +33,13 @@ impl Standing {
     }
 
     #[inline(always)]
-    pub fn leave(&self, tick: u64) {
+    pub fn leave(self, tick: u64) {
         self.cell.inside.set(0);
         self.cell.since.set(tick);
     }
 
     #[inline(always)]
-    fn add_peers(&self, transfer: &Transfer) {
+    fn add_peers(self, transfer: &Transfer) {
         let sent = Peer { rank: transfer.destination, tag: transfer.send_tag, sending: true };
         for peer in [sent, Peer { rank: transfer.source, tag: transfer.receive_tag, sending: false }] {
             if peer.rank != raw::RANK_NONE
@@ -51,7 +52,7 @@ impl Standing {
     }
 
     #[inline(never)]
-    fn enter_others(&self, call: &Call) {
+    fn enter_others(self, call: &Call) {
         const WAITS: [Function; 4] = [Function::WAIT, Function::WAITALL, Function::WAITANY, Function::WAITSOME];
         let function = call.function();
         let makes_together =
@@ -70,7 +71,7 @@ impl Standing {
         }
     }
 
-    fn set_members(&self, comm: u64, count: u32, member: impl Fn(u32) -> Option<u32>) {
+    fn set_members(self, comm: u64, count: u32, member: impl Fn(u32) -> Option<u32>) {
         let (cell, member) = (self.cell, |rank| member(rank).map_or(-1, i64::from));
         cell.comm.set(comm);
         cell.members.set(count.into());

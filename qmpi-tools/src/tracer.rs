@@ -94,19 +94,22 @@ impl Tracer {
     pub fn enter(&self, call: &Call, has_events: bool, signatures: [u64; 2]) -> Traced {
         let (function, writer) = (call.function(), &self.recorder.writer);
         let transfer = if function.is(Traits::MOVES_DATA | Traits::PROBES) { call.transfer(0) } else { None };
-        self.recorder.with(|thread| {
-            let (site, tick) = (thread.site(&self.recorder, call).id, clock::ticks());
-            thread.standing.enter(site, call, transfer.as_ref(), tick);
-            let events = &mut thread.local;
-            let mut traced = Traced { site, transfer, signatures, request: 0, has_events };
-            if has_events {
-                events.stream.write(writer, Event::Enter { site: site.into(), tick });
-            }
-            if function.is(Traits::NONBLOCKING | Traits::PERSISTENT | Traits::COLLECTIVE) {
-                self.enter_rare(events, call, &mut traced);
-            }
-            traced
-        })
+        self.recorder.with(
+            #[inline(always)]
+            |thread| {
+                let (site, tick) = (thread.site(&self.recorder, call).id, clock::ticks());
+                thread.standing.enter(site, call, transfer.as_ref(), tick);
+                let events = &mut thread.local;
+                let mut traced = Traced { site, transfer, signatures, request: 0, has_events };
+                if has_events {
+                    events.stream.write(writer, Event::Enter { site: site.into(), tick });
+                }
+                if function.is(Traits::NONBLOCKING | Traits::PERSISTENT | Traits::COLLECTIVE) {
+                    self.enter_rare(events, call, &mut traced);
+                }
+                traced
+            },
+        )
     }
 
     /// A collective is written before it runs, because one that does not match may never return.
@@ -142,40 +145,45 @@ impl Tracer {
     #[inline(always)]
     pub fn leave(&self, call: &Call, mut traced: Traced, error: i32) {
         let (function, writer, tick) = (call.function(), &self.recorder.writer, clock::ticks());
-        self.recorder.with(|thread| {
-            let stream = &mut thread.local.stream;
-            match traced.transfer.as_mut() {
-                _ if error != 0 && traced.has_events => stream.write(writer, Event::Failed),
-                Some(transfer) if error == 0 && traced.request == 0 => {
-                    if let Some(message) = sent(transfer, traced.signatures[0]) {
-                        stream.write(writer, Event::Send(message, 0));
+        // A receive that was too small has still taken its message.
+        let has_moved = error == 0 || qmpi_sdk::mpi::error_name(error) == Some("MPI_ERR_TRUNCATE");
+        self.recorder.with(
+            #[inline(always)]
+            |thread| {
+                let stream = &mut thread.local.stream;
+                match traced.transfer.as_mut() {
+                    _ if !has_moved && traced.has_events => stream.write(writer, Event::Failed),
+                    Some(transfer) if has_moved && traced.request == 0 => {
+                        if let Some(message) = sent(transfer, traced.signatures[0]) {
+                            stream.write(writer, Event::Send(message, 0));
+                        }
+                        if transfer.source != raw::RANK_NONE
+                            && call.received(transfer)
+                            && let Some(message) = received(transfer, traced.signatures[1])
+                        {
+                            stream.write(
+                                writer,
+                                if function.is(Traits::PROBES) {
+                                    Event::Probe(message, 0)
+                                } else {
+                                    Event::Receive(message, 0)
+                                },
+                            );
+                        }
                     }
-                    if transfer.source != raw::RANK_NONE
-                        && call.received(transfer)
-                        && let Some(message) = received(transfer, traced.signatures[1])
+                    _ if error == 0
+                        && (traced.request != 0 || function.is(Traits::STARTS) || function == Function::CANCEL) =>
                     {
-                        stream.write(
-                            writer,
-                            if function.is(Traits::PROBES) {
-                                Event::Probe(message, 0)
-                            } else {
-                                Event::Receive(message, 0)
-                            },
-                        );
+                        self.leave_requests(stream, call, &traced);
                     }
+                    _ => {}
                 }
-                _ if error == 0
-                    && (traced.request != 0 || function.is(Traits::STARTS) || function == Function::CANCEL) =>
-                {
-                    self.leave_requests(stream, call, &traced);
+                if traced.has_events {
+                    stream.write(writer, Event::Leave { tick });
                 }
-                _ => {}
-            }
-            if traced.has_events {
-                stream.write(writer, Event::Leave { tick });
-            }
-            thread.standing.leave(tick);
-        });
+                thread.standing.leave(tick);
+            },
+        );
         if let Some(key) = self.key.get().filter(|_| error == 0 && traced.request != 0) {
             let signature = traced.signatures[usize::from(!function.is(Traits::SENDS))];
             // A call that MPI has done without us leaves no request to follow.

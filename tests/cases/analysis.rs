@@ -49,6 +49,12 @@ fn each_wrong_use_is_one_finding_at_its_line() {
             1
         );
 
+        t.run("qmpi run -t check -- $MPIEXEC -n 2 ./faults more")
+            .says(&["the datatype differs", "only 1 of the communicator's 2 ranks"]);
+        assert_eq!(
+            columns(&t.report()["check"]["findings"], &["line"]),
+            json!([[line("gathered as another type")], [line("lonely")]])
+        );
         t.try_run("qmpi run -t check -- $MPIEXEC -n 1 ./faults twice");
         assert_eq!(
             columns(&t.report()["check"]["findings"], &["kind", "line"]),

@@ -133,7 +133,8 @@ fn a_panic_or_a_count_that_no_longer_fits_ends_the_job_and_says_why() {
         t.program("ring").library("$MPICC", "spy");
         t.fails("qmpi run -t \"$RUST_EXAMPLES/libcounter.so(limit=3)\" -- $MPIEXEC -n 2 ./ring")
             .says(&["the tool `counter` panicked", "too many calls"]);
-        let job = t.fails("qmpi run -t './libspy.so(overflow)' -- ./ring");
+        t.library("$MPICC '-DNAME=\"p\"'", "pmpi");
+        let job = t.fails("qmpi run -t './libspy.so(overflow)' -t ./libpmpi.so -- ./ring");
         assert!(job.out.is_empty() && job.err.to_lowercase().contains("count"), "{}", job.err);
     }
 }

@@ -90,3 +90,14 @@ fn other_users_cannot_slip_a_tool_in() {
         secure.err
     );
 }
+
+#[test]
+fn srun_gets_our_variables_and_no_flag_of_another_launcher() {
+    let t = Case::on("openmpi");
+    t.run("printf '#!/bin/sh\\necho $*' >srun && chmod +x srun && touch ompi_info prterun");
+    assert_eq!(t.run("qmpi run -q -- ./srun -n 2 app").out, "-n 2 app\n");
+    assert_eq!(
+        t.run("qmpi run -q -- ./srun --export=NONE app").out,
+        "--export=QMPI_TOOLS,QMPI_OUTPUT,LD_PRELOAD,QMPI_RUN app\n"
+    );
+}

@@ -67,7 +67,7 @@ fn doctor_and_tools_say_what_there_is() {
         let abi = if t.is_open_mpi() {
             "Open MPI"
         } else if t.mpi == "abi" {
-            "the standard MPI ABI"
+            "the MPI 5 standard"
         } else {
             "MPICH"
         };

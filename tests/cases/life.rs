@@ -145,3 +145,13 @@ fn valgrind_finds_no_error_of_ours() {
         assert_eq!(ours, [""; 0], "{}", job.says(&["ERROR SUMMARY"]).err);
     }
 }
+
+#[test]
+fn a_tools_objects_outlive_a_finalize_made_at_exit() {
+    for t in each_mpi() {
+        t.program("life")
+            .run(&format!("c++ {STRICT} -shared -fPIC $(qmpi config --cflags) $FIXTURES/statics.cpp -o statics.so"));
+        t.run("qmpi run -t ./statics.so -- $MPIEXEC -n 1 ./life atexit")
+            .says(&["finished after 1 MPI_Finalize destroyed"]);
+    }
+}

@@ -85,3 +85,18 @@ fn only_some_ranks_need_load_a_tool() {
         assert_eq!([&report["run"]["absent_ranks"], &report["check"]["findings"]], [&json!([1]), &json!([])]);
     }
 }
+
+#[test]
+fn a_library_stays_the_applications_if_it_defines_an_mpi_name_or_a_tool_needs_it_too() {
+    for t in each_mpi() {
+        t.run(&format!(
+            "cc -DHOST {SOURCE} -o host && $MPICC -shared -fPIC {SOURCE} -o first.so && echo 'int MPI_Type_ub(void) {{ return 0; }}' >shim.c && \
+             $MPICC -shared -fPIC {SOURCE} shim.c -o libsolver.so && needs='-shared -fPIC -Wl,--no-as-needed -L. -lsolver -Wl,-rpath,'$PWD && \
+             cc -xc /dev/null $needs -o second.so && cc $(qmpi config --cflags) $EXAMPLES/tools/counter.c $needs -o libcounter.so"
+        ));
+        expect(
+            &t.run("qmpi run -t ./libcounter.so -- $MPIEXEC -n 1 ./host ./first.so ./second.so").counts("counter"),
+            &[("Barrier", 4)],
+        );
+    }
+}

@@ -42,7 +42,7 @@ fn every_style_of_tool_reports_what_it_does_alone_in_either_order() {
                 &by_function(&t.report()["profile"], "calls"),
                 &[CALLS, &[("Comm_rank", 2), ("Barrier", 0)]].concat(),
             );
-            expect(&by_function(&t.report()["profile"], "bytes"), &[("Send", 80)]);
+            expect(&by_function(&t.report()["profile"], "bytes"), &[("Send", 80), ("Allreduce", 8)]);
             job.says(&["libc saw fopen"]);
             tools.reverse();
         }

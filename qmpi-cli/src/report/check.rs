@@ -1,7 +1,7 @@
 //! Gathers the ranks' findings, and adds those that show only when ranks are compared.
 
 use super::Reading;
-use crate::replay::{At, Matched, Observer, Sent, Trace};
+use crate::replay::{At, Matched, Observer, Process, Sent, Trace};
 use crate::results::Run;
 use crate::sites::{Site, SiteId, Sites};
 use crate::text;
@@ -176,6 +176,26 @@ impl<'a> Comparison<'a> {
             .or_else(|| types().map(|(left, right)| ("datatype", left.into(), right.into())))
     }
 
+    /// Collectives that some member never entered, which shows only where every rank's events are whole.
+    fn abandoned(&mut self) {
+        let joins_worlds = |site: &Rc<Site>| {
+            ["spawn", "accept", "connect", "join", "merge"].iter().any(|word| site.function.contains(word))
+        };
+        let is_whole =
+            |process: &Process| process.is_whole() && process.records.process.size == self.trace.processes.len() as u64;
+        if !self.trace.processes.iter().all(is_whole) || self.sites.all.iter().any(joins_worlds) {
+            return;
+        }
+        for ((comm, _), meeting) in std::mem::take(&mut self.meetings).into_iter().collect::<BTreeMap<_, _>>() {
+            let Arrival { at, call } = meeting.first;
+            if let Some(site) = at.site.filter(|_| !call.is_inter && self.derailed.insert(comm)) {
+                let message =
+                    || format!("only {} of the communicator's {} ranks call it", meeting.arrived, call.members);
+                self.add("collective-mismatch", (site, None), &[at.rank], 1, message);
+            }
+        }
+    }
+
     fn meet(&mut self, arrival: Arrival) {
         let (at, call) = (arrival.at, arrival.call);
         let key = (call.comm, *self.turns.entry((at.rank, call.comm)).and_modify(|turn| *turn += 1).or_default());
@@ -306,6 +326,7 @@ impl Check {
             }
         }
         trace.play(trace.align(), &mut comparison, &mut reading.problems);
+        comparison.abandoned();
         let paused: Vec<u32> =
             trace.processes.iter().filter(|p| p.records.process.flags & cells::PAUSED != 0).map(|p| p.rank).collect();
         if !paused.is_empty() {

@@ -87,6 +87,14 @@ fn uptime(records: &Records) -> u64 {
         .saturating_sub(records.process.started)
 }
 
+/// The part of that for which recording was on.
+fn recorded_time(records: &Records) -> u64 {
+    let (process, uptime) = (&records.process, uptime(records));
+    let until =
+        if process.off_since == 0 { uptime } else { process.off_since.saturating_sub(process.started).min(uptime) };
+    until.saturating_sub(process.paused)
+}
+
 impl Facts {
     fn add(&mut self, records: &Records) {
         let (process, about) = (&records.process, &mut self.about);

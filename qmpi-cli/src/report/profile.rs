@@ -135,7 +135,7 @@ impl Merger {
         self.profile.values.add(records);
         self.profile.rank_times.push(RankTime::new(
             rank,
-            scale.seconds(super::uptime(records)),
+            scale.seconds(super::recorded_time(records)),
             by_thread.into_values().fold(0.0, f64::max),
         ));
     }

@@ -88,7 +88,7 @@ pub fn ratio(part: f64, whole: f64) -> f64 {
 #[derive(Clone, Copy, Serialize)]
 pub struct RankTime {
     pub rank: u32,
-    /// From the start of MPI to its end.
+    /// From the start of MPI to its end, while recording was on.
     pub seconds: f64,
     /// Of its busiest thread, without starting and ending MPI.
     pub mpi_seconds: f64,

@@ -257,7 +257,7 @@ impl Waits {
             busiest[process] = if times.0 > busiest[process].0 { times } else { busiest[process] };
         }
         for (process, (mpi, waiting)) in trace.processes.iter().zip(busiest) {
-            let seconds = Scale::of(&process.records.process).seconds(super::uptime(&process.records));
+            let seconds = Scale::of(&process.records.process).seconds(super::recorded_time(&process.records));
             waits
                 .rank_times
                 .push(RankTime { waiting_seconds: Some(waiting), ..RankTime::new(process.rank, seconds, mpi) });

@@ -15,11 +15,11 @@ pub fn is_launcher(word: &OsStr) -> bool {
 pub fn is_open_mpi_launcher(path: &Path) -> bool {
     let is_theirs =
         |library: &String| ["libopen-pal", "libopen-rte", "libprrte"].iter().any(|name| library.starts_with(name));
-    let ships_with_it = || {
-        path.with_file_name("ompi_info").exists()
-            && ["hydra_pmi_proxy"].iter().all(|other| !path.with_file_name(other).exists())
+    // Open MPI 5's is a small program that starts `prterun`.
+    let starts_prrte = || {
+        path.with_file_name("prterun").exists() && ["mpirun", "prterun", "prte"].iter().any(|name| path.ends_with(name))
     };
-    crate::program::linkage(path).is_some_and(|linkage| linkage.needed.iter().any(is_theirs)) || ships_with_it()
+    crate::program::linkage(path).is_some_and(|linkage| linkage.needed.iter().any(is_theirs)) || starts_prrte()
 }
 
 fn joined(parts: &[&OsStr]) -> OsString {
@@ -61,6 +61,14 @@ pub fn forward(
         .is_ok_and(|path| is_open_mpi_launcher(&path))
     {
         // Hydra and srun pass the whole environment unless told not to.
+        for word in words.iter_mut().filter(|_| Path::new(&command[launcher]).ends_with("srun")) {
+            if let Some(list) = word.to_str().and_then(|word| word.strip_prefix("--export=")) {
+                let theirs = list.split(',').filter(|item| !item.eq_ignore_ascii_case("none"));
+                let ours = names().filter(|name| !list.contains(&format!("{name}=")));
+                let list = theirs.map(String::from).chain(ours.map(String::from)).collect::<Vec<_>>().join(",");
+                *word = format!("--export={list}").into();
+            }
+        }
         if words.iter().any(|word| ["-genvnone", "-genvlist", "-envnone", "-envlist"].iter().any(|flag| word == flag)) {
             let is_set = |name: &str| {
                 command

@@ -210,8 +210,8 @@ impl Abi {
         match self.family {
             Family::Mpich => word >> 30 == 1,
             // There MPICH's handle points to the object, which begins with the native handle.
-            // SAFETY: the caller's promise.
             Family::Standard if self.library.to_bytes().starts_with(b"MPICH") => {
+                // SAFETY: the caller's promise.
                 word >= 4096 && unsafe { *(word as *const u32) } >> 30 == 1
             }
             _ => Some(word) == self.empty_request,

@@ -183,9 +183,37 @@ unsafe fn describe_others(abi: &Abi, call: &Call, plan: &Plan, transfer: &mut Tr
     }
 }
 
+/// It takes a short cut for the commonest calls, whose arguments begin with a buffer, a count, a datatype, a peer, a tag and a communicator.
 #[unsafe(no_mangle)]
 unsafe extern "C-unwind" fn qmpi_call_transfer(call: &Call, index: c_int, transfer: &mut Transfer) -> c_int {
+    let sends = call.function == Function::SEND || call.function == Function::ISEND;
+    let is_common = index == 0 && (sends || call.function == Function::RECV || call.function == Function::IRECV);
     let Some(abi) = abi::running() else { return 0 };
+    let [_, count, datatype, rank, tag, comm, ..] = call.args;
+    if is_common && rank as c_int == abi.proc_null {
+        *transfer = Transfer::none(call.function);
+    } else if is_common
+        && comm == abi.world.0
+        && rank < crate::life::SIZE.load(std::sync::atomic::Ordering::Relaxed) as u64
+    {
+        let (bytes, tag) = (
+            product(abi, count as i64, || Some(datatype)),
+            if tag as c_int == abi.any_tag { raw::TAG_ANY } else { tag as c_int },
+        );
+        let none = Transfer { comm_id: comms::WORLD_ID, ..Transfer::none(call.function) };
+        *transfer = match sends {
+            true => Transfer { destination: rank as c_int, send_tag: tag, sent: bytes, ..none },
+            false => Transfer { source: rank as c_int, receive_tag: tag, received: bytes, ..none },
+        };
+    } else {
+        // SAFETY: the call is valid.
+        return unsafe { any_transfer(abi, call, index, transfer) };
+    }
+    1
+}
+
+#[inline(never)]
+unsafe fn any_transfer(abi: &Abi, call: &Call, index: c_int, transfer: &mut Transfer) -> c_int {
     let function = call.function;
     if function.is(Traits::MOVES_DATA | Traits::PROBES) && !function.is(Traits::PERSISTENT) && index == 0 {
         // SAFETY: the call is valid.

@@ -85,22 +85,22 @@ pub fn init(instance: &'static Instance, library: Option<&Loaded>) -> Result<()>
     Ok(())
 }
 
-/// A context is one word: the caller's address below the binding and the flag `REPORTED`.
+/// A context is one word: the caller's address, then for a reported call its function plus one, then the binding.
+const REPORTED_SHIFT: u32 = 48;
 const BINDING_SHIFT: u32 = 60;
-const REPORTED_SHIFT: u32 = 63;
 
 unsafe extern "C-unwind" fn enter(link: *const Link, call: *mut Call) -> c_int {
     // SAFETY: the state is a `Tool`, and its callback takes a context, an id and this form's arguments.
     unsafe {
         let (tool, function) = (&*(*link).state.cast::<Tool>(), (*call).function);
         let callback = tool.callbacks[Form::new(function, (*call).large != 0).0].load(Relaxed);
-        if callback == 0 || (*call).flags & SERVICED != 0 {
+        if callback == 0 || (*call).flags & SERVICED != 0 || !crate::forward::fits(&*call) {
             return raw::next(link, call);
         }
         let mut words = [0; 16];
         words[0] = (*call).caller as u64
             | u64::from((*call).binding) << BINDING_SHIFT
-            | u64::from((*call).flags & REPORTED) << REPORTED_SHIFT;
+            | (u64::from((*call).flags & REPORTED) * u64::from(function.0 + 1)) << REPORTED_SHIFT;
         words[1] = tool.id as u64;
         words[2..].copy_from_slice(&(&(*call).args)[..14]);
         let returned = arch::invoke::<Returned>(callback, words.as_ptr(), words.len());
@@ -124,9 +124,12 @@ pub unsafe extern "C-unwind" fn next(
 ) -> Returned {
     let form = Form((id >> 32) as usize);
     let mut call = Call::new(form.function());
-    call.caller = (context << 4 >> 4) as usize;
-    (call.binding, call.large, call.flags) =
-        ((context >> BINDING_SHIFT & 3) as u8, form.large().into(), (context >> REPORTED_SHIFT) as u32);
+    call.caller = (context % (1 << REPORTED_SHIFT)) as usize;
+    (call.binding, call.large, call.flags) = (
+        (context >> BINDING_SHIFT & 3) as u8,
+        form.large().into(),
+        if context >> REPORTED_SHIFT & 0xfff == u64::from(form.function().0 + 1) { REPORTED } else { 0 },
+    );
     call.args[..4].copy_from_slice(&[a, b, c, d]);
     call.args[4..].copy_from_slice(&stack.0[..12]);
     for (word, parameter) in
@@ -185,6 +188,6 @@ extern "C-unwind" fn QMPI_Get_function(id: c_int, number: c_int, function: &mut 
 
 #[unsafe(no_mangle)]
 extern "C-unwind" fn QMPI_Get_calling_address(context: u64, address: &mut u64) -> c_int {
-    *address = context << 4 >> 4;
+    *address = context % (1 << REPORTED_SHIFT);
     0
 }

@@ -27,6 +27,8 @@ struct Wrapper {
     code: [usize; 2],
     /// The argument that tells the program's call from one of the tool's own to the same function.
     mark: Option<usize>,
+    /// One bit for each count passed by value.
+    counts: u32,
     /// The option `expose`.
     exposes: bool,
 }
@@ -65,17 +67,20 @@ unsafe extern "C-unwind" fn enter<const COUNT: usize, const PLAIN: bool>(link: *
     unsafe {
         let wrapper = &*(*link).state.cast::<Wrapper>();
         let code = wrapper.code[usize::from((*call).large != 0)];
-        // A wrapper would make a reported call's communication again.
-        if code == 0 || (*call).flags & SERVICED != 0 {
+        // A wrapper would make a reported call's communication again, and would cut a count that does not fit.
+        if code == 0
+            || (*call).flags & SERVICED != 0
+            || !(forward::all_fit(wrapper.counts, &(*call).args) || (*call).large != 0)
+        {
             return raw::next(link, call);
         }
         let running = &arch::thread().wrapper;
-        running.set(Running { link, call, progress: Progress::Waiting });
+        let outer = running.replace(Running { link, call, progress: Progress::Waiting });
         let error = match PLAIN {
             true => forward::deliver(code, call, Function::SEND, COUNT, Kind::Error),
             false => forward::deliver_any(code, call),
         };
-        if running.replace(IDLE).progress == Progress::Strayed {
+        if running.replace(outer).progress == Progress::Strayed {
             report(link, call, error);
         }
         error
@@ -101,12 +106,18 @@ unsafe fn report(link: *const Link, call: *const Call, error: c_int) {
     }
 }
 
-/// Whether a call with other buffers still goes to the same place, as when a tool compresses or piggybacks.
+/// Whether a call is the program's though it has other buffers, as when a tool works on a copy. A reported call is
+/// always taken for it, since MPI must not do that again.
 #[cold]
-fn has_same_envelope(a: &Call, b: &Call) -> bool {
-    let envelope = [Kind::Comm, Kind::Win, Kind::File, Kind::Rank, Kind::Tag, Kind::Op];
-    let mut parameters = a.function.parameters().iter().enumerate();
-    a.function.is(Traits::MOVES_DATA) && parameters.all(|(i, p)| !envelope.contains(&p.kind) || a.args[i] == b.args[i])
+fn is_alike(call: &Call, original: &Call) -> bool {
+    let mut values = call
+        .function
+        .parameters()
+        .iter()
+        .enumerate()
+        .filter(|(_, p)| p.kind != Kind::Buffer && p.shape == Shape::Value);
+    original.flags & REPORTED != 0
+        || (call.function.is(Traits::MOVES_DATA) && values.all(|(i, _)| call.args[i] == original.args[i]))
 }
 
 /// Takes every MPI call that a tool makes through an entry of ours.
@@ -120,7 +131,7 @@ pub unsafe extern "C-unwind" fn from_tool(call: *mut Call) -> c_int {
             if wrapper.function == (*call).function
                 && running.progress != Progress::Continued
                 && wrapper.mark.is_none_or(|mark| {
-                    (*call).args[mark % 16] == (*original).args[mark % 16] || has_same_envelope(&*call, &*original)
+                    (*call).args[mark % 16] == (*original).args[mark % 16] || is_alike(&*call, &*original)
                 })
             {
                 inherit(call, original);
@@ -198,6 +209,7 @@ pub fn import(scene: &Scene, from: usize, wanted: Wanted) -> Option<usize> {
             None => crate::fortran::definition(scene, symbol.name()).map(|found| found.0),
         }),
         Wanted::Profiling(form) => own(&format!("P{}", form.name())).or_else(|| entry(form)),
+        Wanted::AtExit => None,
         Wanted::Hook(0) => Some(arch::tool_dlsym as arch::Code as usize),
         Wanted::Hook(1) => Some(unwind::backtrace as *const () as usize),
         Wanted::Hook(hook) => unwind::step(scene, hook - 2),
@@ -281,7 +293,8 @@ pub fn init(instance: &'static Instance, object: &std::sync::Arc<Loaded>, was_lo
                 ..=6 => enter::<6, true>,
                 _ => enter::<14, true>,
             };
-            let wrapper = Box::new(Wrapper { function, code, mark: mark(function), exposes });
+            let wrapper =
+                Box::new(Wrapper { function, code, mark: mark(function), counts: forward::counts(function), exposes });
             instance.intercept(function, Some(callback), Box::into_raw(wrapper) as usize);
         }
     }

@@ -64,12 +64,9 @@ pub fn fortran_handle(abi: &Abi, kind: Kind, handle: Handle) -> c_int {
 /// # Safety
 /// That many bytes lie at `text`.
 pub unsafe fn string(text: u64, length: u64) -> Vec<u8> {
+    let (text, length) = if text == 0 { (c"".as_ptr() as u64, 0) } else { (text, length as u32 as usize) };
     // SAFETY: the caller's promise. Some compilers pass the length as 32 bits.
-    let bytes = if text == 0 {
-        &[][..]
-    } else {
-        unsafe { std::slice::from_raw_parts(text as *const u8, length as u32 as usize) }
-    };
+    let bytes = unsafe { std::slice::from_raw_parts(text as *const u8, length) };
     bytes.split(|&byte| byte == 0).next().unwrap_or_default().trim_ascii().iter().copied().chain([0]).collect()
 }
 

@@ -15,7 +15,7 @@ use std::ffi::c_int;
 ///
 /// # Safety
 /// The pointer is null or points to a handle of that kind.
-#[inline]
+#[inline(always)]
 unsafe fn checked(kind: c_int, pointer: u64) -> Result<(&'static Abi, Kind, Handle), c_int> {
     let kind = Kind::of_handle(kind).ok_or(raw::ERR_KIND)?;
     crate::tools::ensure_loaded();

@@ -45,10 +45,15 @@ pub fn op_function(op: Handle) -> Option<usize> {
 
 /// Deletes a handle's attributes, newest first, and forgets it. Each callback still finds the older ones.
 pub fn delete_all(kind: Kind, handle: Handle, reason: c_int, call: &Call) {
-    while let Some(attribute) = attributes(kind, handle, |list| list.0.pop()) {
+    // Meanwhile a getter may hand the handle to another thread, and then it lives on.
+    let is_due = |object: &Object| {
+        reason != raw::REASON_FREED || kind == Kind::Message || (object.handed_out == 0 && object.added == 0)
+    };
+    let newest = || OBJECTS.get_mut(&(kind, handle)).filter(|object| is_due(object))?.attributes.as_mut()?.0.pop();
+    while let Some(attribute) = newest() {
         attribute.delete(keys::event(kind, &handle, reason, Some(call)));
     }
-    OBJECTS.remove(&(kind, handle));
+    OBJECTS.remove_if(&(kind, handle), |_, object| is_due(object));
 }
 
 pub fn finalize(call: &Call) {
@@ -184,8 +189,8 @@ unsafe fn free(link: *const raw::Link, call: &mut Call) -> c_int {
                 abi.write(kind, false, pointer, 0, abi.null(kind).0);
                 return 0;
             }
-            if object.handed_out > 1 {
-                object.handed_out -= 1;
+            object.handed_out = object.handed_out.saturating_sub(1);
+            if object.handed_out > 0 {
                 drop(object);
                 return raw::next(link, call);
             }

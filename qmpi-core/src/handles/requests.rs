@@ -48,7 +48,7 @@ pub fn attributes<T>(request: Handle, work: impl FnOnce(&mut Attributes) -> Opti
 ///
 /// # Safety
 /// `pointer` leads to the program's variable, which holds the live `handle`.
-#[inline]
+#[inline(always)]
 unsafe fn make_unique(abi: &Abi, pointer: u64, handle: &mut Handle) -> Option<&'static StandIn> {
     // SAFETY: the caller's promise.
     unsafe {
@@ -120,19 +120,24 @@ fn array_of(call: &Call) -> (usize, u64) {
 /// The call is valid.
 #[inline]
 unsafe fn take(abi: &Abi, call: &Call) -> Taken {
-    let ((count, array), mut taken) = (array_of(call), Taken::default());
-    for index in (0..count).filter(|_| call.flags & REPORTED == 0) {
-        // SAFETY: MPI reads and writes that element.
-        unsafe {
-            let handle = Handle(abi.read(Kind::Request, false, array, index));
-            if let Some((_, request)) = (handle != abi.null(Kind::Request)).then(|| REQUESTS.remove(&handle)).flatten()
-            {
-                request.stand_in.inspect(|stand_in| abi.write(Kind::Request, false, array, index, stand_in.shared().0));
-                taken.push((index, handle, request));
-            }
-        }
+    let (count, array) = array_of(call);
+    let indices = (0..count).filter(|_| call.flags & REPORTED == 0);
+    // SAFETY: MPI reads and writes those elements.
+    ManuallyDrop::new(indices.filter_map(|index| unsafe { take_one(abi, array, index) }).collect())
+}
+
+/// # Safety
+/// `array` holds that element.
+#[inline(always)]
+unsafe fn take_one(abi: &Abi, array: u64, index: usize) -> Option<(usize, Handle, Box<Request>)> {
+    // SAFETY: the caller's promise.
+    unsafe {
+        let handle = Some(Handle(abi.read(Kind::Request, false, array, index)))
+            .filter(|&handle| handle != abi.null(Kind::Request))?;
+        let (_, request) = REQUESTS.remove(&handle)?;
+        request.stand_in.inspect(|stand_in| abi.write(Kind::Request, false, array, index, stand_in.shared().0));
+        Some((index, handle, request))
     }
-    taken
 }
 
 /// Puts back a request that has survived the call, under the handle that it has now.
@@ -149,14 +154,15 @@ unsafe fn put_back(abi: &Abi, array: u64, index: usize, request: Box<Request>) {
 
 impl Request {
     /// Runs the callbacks of a request that is gone.
-    #[inline]
-    fn end(mut self: Box<Self>, event: Deletion) {
+    #[inline(always)]
+    fn end(&mut self, event: Deletion) {
         while let Some(attribute) = self.attributes.0.pop() {
             attribute.delete(event);
         }
         self.stand_in.inspect(|stand_in| stand_in.give_back());
     }
 
+    #[inline(always)]
     fn outcome(&self, abi: &Abi, status: &RawStatus) -> Option<Transfer> {
         let mut transfer = self.transfer?;
         // MPI leaves the status of any other operation undefined, a nonblocking send-receive's in practice too.
@@ -190,6 +196,69 @@ unsafe fn finished(call: &Call, taken: &Taken) -> SmallVec<[Option<usize>; 4]> {
     places
 }
 
+/// Ends a taken request, or puts it back. `status` is its own, if the call has finished with it.
+///
+/// # Safety
+/// The call has returned, and `index` lies in its array.
+#[inline(always)]
+unsafe fn conclude(
+    abi: &Abi,
+    call: &Call,
+    (index, handle, mut request): (usize, Handle, Box<Request>),
+    array: u64,
+    status: Option<RawStatus>,
+) {
+    // SAFETY: the caller's promise.
+    let is_gone = Handle(unsafe { abi.read(Kind::Request, false, array, index) }) == abi.null(Kind::Request);
+    if !(is_gone || (request.started && status.is_some())) {
+        // SAFETY: as above.
+        return unsafe { put_back(abi, array, index, request) };
+    }
+    let status = status.unwrap_or_default();
+    let transfer = request.outcome(abi, &status);
+    let event = Deletion {
+        status: (&raw const status).cast(),
+        transfer: transfer.as_ref().map_or(std::ptr::null(), std::ptr::from_ref),
+        ..keys::event(Kind::Request, &handle, raw::REASON_COMPLETED, Some(call))
+    };
+    if is_gone {
+        request.attributes.0.iter().rev().for_each(|attribute| attribute.complete(event));
+        request.end(event);
+    } else {
+        request.started = false;
+        let attributes = request.attributes.clone();
+        // SAFETY: as above.
+        unsafe { put_back(abi, array, index, request) };
+        attributes.0.iter().rev().for_each(|attribute| attribute.complete(event));
+    }
+}
+
+/// `MPI_Wait`, which is common enough for a path of its own.
+unsafe fn wait(link: *const raw::Link, call: &mut Call) -> c_int {
+    let [pointer, given, ..] = call.args;
+    // SAFETY: the call is the one that we got, and our status outlives it.
+    unsafe {
+        let abi = abi::running().filter(|_| pointer != 0 && call.flags & REPORTED == 0);
+        let Some((abi, taken)) = abi.and_then(|abi| Some((abi, ManuallyDrop::new(take_one(abi, pointer, 0)?)))) else {
+            return raw::next(link, call);
+        };
+        let (mut status, mut copy) = (RawStatus::default(), std::mem::MaybeUninit::<Call>::uninit());
+        let is_ignored = given == abi.status_ignore;
+        let copy = copy.as_mut_ptr();
+        copy.cast::<[u64; 2]>().write(std::ptr::from_ref(call).cast::<[u64; 2]>().read());
+        (&raw mut (*copy).args)
+            .cast::<[u64; 2]>()
+            .write([pointer, if is_ignored { &raw mut status as u64 } else { given }]);
+        let error = raw::next(link, copy);
+        if !is_ignored && given != 0 {
+            status = RawStatus::at(abi, given, 0);
+        }
+        *status.error(abi) = error;
+        conclude(abi, call, ManuallyDrop::into_inner(taken), pointer, Some(status));
+        error
+    }
+}
+
 unsafe fn complete(link: *const raw::Link, call: &mut Call) -> c_int {
     // SAFETY: the call is the one that we got; its arrays have the lengths that it gives, and our statuses outlive it.
     unsafe {
@@ -209,35 +278,15 @@ unsafe fn complete(link: *const raw::Link, call: &mut Call) -> c_int {
 
         let in_statuses = error != 0 && many && forward::class_of(error) == abi::error("MPI_ERR_IN_STATUS");
         let has_outputs = error == 0 || in_statuses || (!many && !copy.args[..=last].contains(&0));
-        let places = if has_outputs { finished(call, &taken) } else { SmallVec::new() };
-        for (at, (index, handle, mut request)) in taken.drain(..).enumerate() {
-            let is_gone = Handle(abi.read(Kind::Request, false, array, index)) == abi.null(Kind::Request);
-            let place = places.get(at).copied().flatten().filter(|_| copy.args[last] != 0);
-            let mut status = place.map_or(RawStatus::default(), |place| RawStatus::at(abi, copy.args[last], place));
-            if !in_statuses || place.is_none() {
-                *status.error(abi) = error;
+        let places = if has_outputs && copy.args[last] != 0 { finished(call, &taken) } else { SmallVec::new() };
+        for (at, request) in taken.drain(..).enumerate() {
+            let mut status = places.get(at).copied().flatten().map(|place| RawStatus::at(abi, copy.args[last], place));
+            match status.as_mut().map(|status| status.error(abi)) {
+                Some(own) if !in_statuses => *own = error,
+                Some(own) if *own == abi::error("MPI_ERR_PENDING") => status = None,
+                _ => {}
             }
-            let is_pending = in_statuses && *status.error(abi) == abi::error("MPI_ERR_PENDING");
-            let completed = is_gone || (request.started && place.is_some() && !is_pending);
-            if !completed {
-                put_back(abi, array, index, request);
-                continue;
-            }
-            let transfer = request.outcome(abi, &status);
-            let event = Deletion {
-                status: (&raw const status).cast(),
-                transfer: transfer.as_ref().map_or(std::ptr::null(), std::ptr::from_ref),
-                ..keys::event(Kind::Request, &handle, raw::REASON_COMPLETED, Some(call))
-            };
-            if is_gone {
-                request.attributes.0.iter().rev().for_each(|attribute| attribute.complete(event));
-                request.end(event);
-            } else {
-                request.started = false;
-                let attributes = request.attributes.clone();
-                put_back(abi, array, index, request);
-                attributes.0.iter().rev().for_each(|attribute| attribute.complete(event));
-            }
+            conclude(abi, call, request, array, status);
         }
         ManuallyDrop::drop(&mut taken);
         ManuallyDrop::drop(&mut own);
@@ -263,7 +312,8 @@ unsafe fn start(link: *const raw::Link, call: &mut Call) -> c_int {
 unsafe fn free(link: *const raw::Link, call: &mut Call) -> c_int {
     // SAFETY: the call is the one that we got.
     unsafe {
-        for (_, handle, request) in abi::running().into_iter().flat_map(|abi| ManuallyDrop::into_inner(take(abi, call)))
+        for (_, handle, mut request) in
+            abi::running().into_iter().flat_map(|abi| ManuallyDrop::into_inner(take(abi, call)))
         {
             let transfer = request.transfer;
             let transfer = transfer.as_ref().map_or(std::ptr::null(), std::ptr::from_ref);
@@ -282,6 +332,7 @@ pub fn service(function: Function, watched: &dyn Fn(Function) -> bool) -> Option
     match function {
         _ if function.is(Traits::PERSISTENT) => persistent().then_some(make),
         _ if function.is(Traits::NONBLOCKING) => (all || (receives && function.is(Traits::RECEIVES))).then_some(make),
+        Function::WAIT => follows.then_some(wait),
         _ if function.is(Traits::COMPLETES) => follows.then_some(complete),
         _ if function.is(Traits::STARTS) => persistent().then_some(start),
         Function::REQUEST_FREE => persistent().then_some(free),

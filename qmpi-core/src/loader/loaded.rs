@@ -22,20 +22,26 @@ pub enum Wanted {
     Profiling(Form),
     /// A function of libc or libunwind for which a PMPI tool gets ours; its index in `pmpi::HOOKS`.
     Hook(usize),
+    /// `__cxa_atexit`, through which C++ registers its destructors.
+    AtExit,
 }
 
 impl Wanted {
     pub fn named(name: &[u8]) -> Option<Wanted> {
         let profiling = || name.strip_prefix(b"P").and_then(Symbol::named)?.form().map(Wanted::Profiling);
         let hook = || crate::adapters::pmpi::HOOKS.iter().position(|hook| hook.as_bytes() == name).map(Wanted::Hook);
-        Symbol::named(name).map(Wanted::Name).or_else(profiling).or_else(hook)
+        Symbol::named(name)
+            .map(Wanted::Name)
+            .or_else(profiling)
+            .or_else(hook)
+            .or((name == b"__cxa_atexit").then_some(Wanted::AtExit))
     }
 
     pub fn form(self) -> Option<Form> {
         match self {
             Wanted::Name(symbol) => symbol.form(),
             Wanted::Profiling(form) => Some(form),
-            Wanted::Hook(_) => None,
+            Wanted::Hook(_) | Wanted::AtExit => None,
         }
     }
 }
@@ -58,6 +64,8 @@ pub struct Loaded {
     pub owner: OnceLock<Owner>,
     /// Its imports have been rebound at least once.
     pub rebound: AtomicBool,
+    /// It was the application's when it was last rebound.
+    pub was_applications: AtomicBool,
     imports: OnceLock<Vec<Import>>,
     wraps: OnceLock<bool>,
     pinned: Once,
@@ -85,6 +93,7 @@ impl Loaded {
             calls_dlsym,
             owner: OnceLock::new(),
             rebound: false.into(),
+            was_applications: false.into(),
             imports: OnceLock::new(),
             wraps: OnceLock::new(),
             pinned: Once::new(),
@@ -129,6 +138,14 @@ impl Loaded {
                 && Form::all().any(defines)
                 && self.reaches_mpi()
         })
+    }
+
+    /// Whether its own MPI calls are a profiler's. An application's library may define a function that its MPI lacks.
+    pub fn is_profiler(&self) -> bool {
+        let is_forwarded = |import: &Import| matches!(import.wanted, Wanted::Profiling(form) if self.image.find(form.name()).is_some());
+        let wraps_life =
+            || ["MPI_Init", "MPI_Init_thread", "MPI_Finalize"].iter().any(|name| self.image.find(name).is_some());
+        self.wraps_mpi() && (wraps_life() || self.imports().iter().any(is_forwarded))
     }
 
     pub fn imports(&self) -> &[Import] {

@@ -96,6 +96,7 @@ pub fn for_others(scene: &Scene, from: usize, wanted: Wanted) -> Option<usize> {
     };
     let real = |form: Form| Some(mpi::REAL[form.0].load(Relaxed)).filter(|&address| address != 0);
     match (scene.roles()[from], wanted, wanted.form()) {
+        (Role::Tool(_), Wanted::AtExit, _) => Some(crate::life::defer_exit_handler as *const () as usize),
         (Role::Tool(Owner::PmpiTool), ..) => pmpi::import(scene, from, wanted),
         (Role::Tool(_), _, Some(form)) if chain::is_serviced(form.function()) => {
             real(form).map(|_| form.entry(FROM_TOOL))
@@ -151,16 +152,18 @@ pub fn rebind(all: bool) {
         let due = |index: &usize| {
             let object = &scene.objects[*index];
             let concerned = object.calls_mpi.load(Relaxed) || object.owner.get().is_some();
-            concerned && (all || !object.rebound.load(Acquire)) && scene.roles()[*index] != Role::Ours
+            let has_changed = || object.was_applications.load(Relaxed) != (scene.roles()[*index] == Role::Application);
+            concerned && (all || !object.rebound.load(Acquire) || has_changed()) && scene.roles()[*index] != Role::Ours
         };
         let mut due: Vec<usize> = (0..scene.objects.len()).filter(due).collect();
         // Gates come first: a Fortran call that is noted must find its gate.
         due.sort_by_key(|&index| scene.roles()[index] == Role::Application);
-        let mut plans: Vec<_> = due.into_iter().map(|index| (&scene.objects[index], plan(&scene, index))).collect();
-        plans.extend(all.then(|| (&*OURS, visibility(&scene))));
+        let mut plans: Vec<_> =
+            due.into_iter().map(|index| (&scene.objects[index], scene.roles()[index], plan(&scene, index))).collect();
+        plans.extend(all.then(|| (&*OURS, Role::Ours, visibility(&scene))));
         let applied = frozen(|history| {
             let current = history.1 == scene.history.1 && generation == chain::GENERATION.load(Acquire);
-            for (object, writes) in plans.into_iter().filter(|_| current) {
+            for (object, role, writes) in plans.into_iter().filter(|_| current) {
                 // SAFETY: nothing was unloaded since the plan was made, and `await_loads` saw each object relocated.
                 if let Err(why) = unsafe { object.image.patch(writes) } {
                     say!(
@@ -168,6 +171,7 @@ pub fn rebind(all: bool) {
                         object.path.to_string_lossy()
                     );
                 }
+                object.was_applications.store(role == Role::Application, Relaxed);
                 object.rebound.store(true, Release);
             }
             current

@@ -115,14 +115,20 @@ impl Scene {
 
     pub fn roles(&self) -> &[Role] {
         self.roles.get_or_init(|| {
-            let plain = |object: &Arc<Loaded>| match object.owner.get() {
+            // A library that came with a tool is the application's as soon as the application needs it too.
+            let is_dependency = |index: usize| {
+                !self.objects[index].wraps_mpi()
+                    && (0..self.objects.len())
+                        .any(|other| self.objects[other].owner.get().is_some() && self.needs()[other].contains(&index))
+            };
+            let plain = |(index, object): (usize, &Arc<Loaded>)| match object.owner.get() {
                 _ if Arc::ptr_eq(object, &OURS) => Some(Role::Ours),
                 _ if object.is_program() => None,
-                Some(&owner) => Some(Role::Tool(owner)),
+                Some(&owner) => (!is_dependency(index)).then_some(Role::Tool(owner)),
                 None if object.is_binding() => Some(Role::Binding),
-                None => (object.is_mpi || object.is_component() || object.wraps_mpi()).then_some(Role::Below),
+                None => (object.is_mpi || object.is_component() || object.is_profiler()).then_some(Role::Below),
             };
-            let mut roles: Vec<Option<Role>> = self.objects.iter().map(plain).collect();
+            let mut roles: Vec<Option<Role>> = self.objects.iter().enumerate().map(plain).collect();
             let unneeded =
                 |index: &usize| roles[*index].is_none() && !self.needs().iter().any(|needs| needs.contains(index));
             let application = self.closure((0..roles.len()).filter(unneeded).collect(), |index| roles[index].is_none());

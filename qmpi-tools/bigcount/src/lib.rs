@@ -139,8 +139,7 @@ impl Tool for BigCount {
 
     unsafe fn forward(&self, call: &mut Call, next: Next) -> i32 {
         let function = call.function();
-        // All ranks of a blocking vector collective agree on a way, whichever form each has called.
-        let is_ours = call.large() || SPLIT.contains(&function) || vectors::needs_agreement(function);
+        let is_ours = call.large() || SPLIT.contains(&function);
         // SAFETY: the copy is of a valid call, and ends here. An error handler may jump over this frame.
         unsafe {
             if !is_ours || call.reported() || !self.supplies(function) {

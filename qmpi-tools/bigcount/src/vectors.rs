@@ -16,7 +16,7 @@ fn has_type_arrays(function: F) -> bool {
     function.index_of(&["sendtypes"]).is_some()
 }
 
-pub fn needs_agreement(function: F) -> bool {
+fn needs_agreement(function: F) -> bool {
     is_vector(function) && !has_type_arrays(function) && function.blocking() == function
 }
 
@@ -41,11 +41,7 @@ fn is_array(job: &Job, side: usize) -> bool {
 
 /// What to divide a side's arrays by so that they fit; `None` if nothing does.
 fn factor(job: &Job, side: usize) -> Option<i64> {
-    let numbers = if is_array(job, side) && job.call.large() {
-        [job.array(side + 1), job.array(side + 2)].concat()
-    } else {
-        Vec::new()
-    };
+    let numbers = if is_array(job, side) { [job.array(side + 1), job.array(side + 2)].concat() } else { Vec::new() };
     [1, common_factor(&numbers)]
         .into_iter()
         .find(|factor| numbers.iter().all(|number| (number / factor).saturating_abs() <= job.threshold))
@@ -186,7 +182,7 @@ pub unsafe fn convert(job: &mut Job) -> Outcome {
         };
         match needs_alltoallw {
             true => as_alltoallw(job),
-            false if has_type_arrays(function) || !job.call.large() => job.pass(),
+            false if has_type_arrays(function) => job.pass(),
             false => scale(job),
         }
     }

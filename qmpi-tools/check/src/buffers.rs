@@ -12,6 +12,14 @@ use std::sync::{Mutex, OnceLock};
 
 const PIECE: usize = 64 << 10;
 
+/// They can tell the program that a request is complete, and its buffer free, without ending it.
+pub const PEEKS: [Function; 4] = [
+    Function::REQUEST_GET_STATUS,
+    Function::REQUEST_GET_STATUS_ALL,
+    Function::REQUEST_GET_STATUS_ANY,
+    Function::REQUEST_GET_STATUS_SOME,
+];
+
 /// A buffer as a datatype lays it out.
 struct Layout {
     buffer: usize,
@@ -167,6 +175,19 @@ impl Buffers {
         pending.holds_range = pending.receive.as_ref().is_some_and(|range| self.claim(range, site, true));
     }
 
+    fn settle(&self, pending: &mut Pending) {
+        let now = || pending.send.as_ref().and_then(Layout::checksum);
+        if pending.checksum.take().is_some_and(|before| now().is_some_and(|now| now != before)) {
+            self.findings.add(
+                "buffer-changed",
+                pending.site,
+                0,
+                "the send buffer was changed before the request completed",
+            );
+        }
+        self.release(pending);
+    }
+
     fn release(&self, pending: &mut Pending) {
         if let Some(range) = pending.receive.as_ref().filter(|_| std::mem::take(&mut pending.holds_range)) {
             lock(&self.receiving).remove(&range.start);
@@ -176,10 +197,13 @@ impl Buffers {
     /// After a call has succeeded.
     pub fn after(&self, call: &Call, site: u32) {
         let (Some(key), function) = (self.key.get(), call.function()) else { return };
-        if function.is(Traits::STARTS) {
+        let has_peeked = PEEKS.contains(&function)
+            && function.index_of(&["flag", "outcount"]).is_some_and(|index| !call.values(index).eq([0]));
+        if function.is(Traits::STARTS) || has_peeked {
             for pending in call.handles(Kind::Request).filter_map(|request| key.get(Kind::Request, request).ok()?) {
                 // SAFETY: the attribute is our box, and only one thread at a time may use a request.
-                self.activate(unsafe { &mut *(pending as *mut Pending) }, site);
+                let pending = unsafe { &mut *(pending as *mut Pending) };
+                if has_peeked { self.settle(pending) } else { self.activate(pending, site) }
             }
             return;
         }
@@ -187,11 +211,10 @@ impl Buffers {
         let transfer =
             || if has_request { mpi::request_transfer(call.handles(Kind::Request).next()?) } else { call.transfer(0) };
         let Some(transfer) = function.is(Traits::SENDS | Traits::RECEIVES).then(transfer).flatten() else { return };
-        // SAFETY: the call has succeeded.
         let layout = |sends, peer| {
-            crate::side(call, sends)
-                .filter(|_| peer != raw::RANK_NONE)
-                .and_then(|side| unsafe { Layout::new(side, sends) })
+            let side = crate::side(call, sends).filter(|_| peer != raw::RANK_NONE)?;
+            // SAFETY: the call has succeeded.
+            unsafe { Layout::new(side, sends) }
         };
         let receive = layout(false, transfer.source).map(|layout| layout.surely());
         if !has_request {
@@ -212,17 +235,7 @@ impl Buffers {
 impl Watcher for Buffers {
     fn completed(&self, event: &Event) {
         // SAFETY: as in `after`.
-        let pending = unsafe { &mut *(event.value() as *mut Pending) };
-        let now = || pending.send.as_ref().and_then(Layout::checksum);
-        if pending.checksum.take().is_some_and(|before| now().is_some_and(|now| now != before)) {
-            self.findings.add(
-                "buffer-changed",
-                pending.site,
-                0,
-                "the send buffer was changed before the request completed",
-            );
-        }
-        self.release(pending);
+        self.settle(unsafe { &mut *(event.value() as *mut Pending) });
     }
 
     fn deleted(&self, event: &Event) {

@@ -8,6 +8,7 @@ mod signature;
 use buffers::Buffers;
 use findings::Findings;
 use lifetimes::Lifetimes;
+use qmpi_sdk::table::Shape;
 use qmpi_sdk::{Call, Function, Kind, Result, Setup, Tool, Traits};
 use qmpi_tools::{Traced, Tracer};
 use signature::Signatures;
@@ -33,12 +34,22 @@ pub(crate) fn side(call: &Call, sends: bool) -> Option<[u64; 3]> {
 }
 
 impl Parts {
-    /// A collective's datatype, where it has only one, and its operation.
+    /// A collective's datatype and its operation.
     fn of_collective(&self, call: &Call) -> [u64; 2] {
         let function = call.function();
         let moves = call.transfer(0).is_some_and(|transfer| transfer.bytes() > 0);
-        let datatype =
-            function.index_of(&["datatype"]).filter(|_| moves).map(|index| self.signatures.of(call.words()[index]));
+        // The root's side is compared with the other ranks'.
+        let types = || {
+            function
+                .parameters()
+                .iter()
+                .enumerate()
+                .filter(|(index, p)| p.kind == Kind::Type && p.shape == Shape::Value && call.length(*index) == 1)
+        };
+        let datatype = types()
+            .max_by_key(|(_, p)| p.root_only)
+            .filter(|_| moves)
+            .map(|(index, _)| self.signatures.of(call.words()[index]));
         // SAFETY: an operation is only compared with the predefined ones.
         let op = function.index_of_kind(Kind::Op).map(|index| unsafe { call.format(index) });
         let op = op.map(|name| {
@@ -106,7 +117,9 @@ impl Tool for Check {
             | T::MAKES
             | T::FREES
             | T::LIFE_CYCLE;
-        function.is(concerns) || [Function::CANCEL, Function::PCONTROL].contains(&function)
+        function.is(concerns)
+            || buffers::PEEKS.contains(&function)
+            || [Function::CANCEL, Function::PCONTROL].contains(&function)
     }
 
     qmpi_tools::recorded_by!(tracer.recorder);

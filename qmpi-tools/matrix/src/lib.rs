@@ -89,10 +89,13 @@ impl Tool for Matrix {
             1
         };
         for transfer in call.transfers().take(count) {
-            self.recorder.with(|thread| {
-                let region = thread.region();
-                thread.local.add(&self.recorder.writer, region, &transfer);
-            });
+            self.recorder.with(
+                #[inline(always)]
+                |thread| {
+                    let region = thread.region();
+                    thread.local.add(&self.recorder.writer, region, &transfer);
+                },
+            );
         }
     }
 

@@ -4,7 +4,7 @@ use qmpi_records::cells::{Calls, Cell, Counter, SIZE_BUCKETS, Sizes};
 use qmpi_records::{Writer, clock};
 use qmpi_sdk::handles::{Event, Key, Watcher};
 use qmpi_sdk::{Call, Function, Kind, Result, Setup, Tool, Traits, Transfer, Want, raw};
-use qmpi_tools::{Local, Recorder, Site};
+use qmpi_tools::{Local, Recorder, Site, Standing};
 use rustc_hash::FxHashMap;
 use std::sync::OnceLock;
 
@@ -17,6 +17,7 @@ struct Counts {
 struct Cells {
     calls: &'static Calls<Counter>,
     sizes: Option<&'static Sizes<Counter>>,
+    has_transfer: bool,
 }
 
 impl Cells {
@@ -47,7 +48,11 @@ impl Local for Counts {
             && function.blocking() != Function::BARRIER;
         let new_sizes = || writer.cell(Sizes { function: writer.text(function.name()), ..Cell::zero() });
         let sizes = has_sizes.then(|| *self.sizes.entry(function).or_insert_with(new_sizes));
-        Cells { calls: writer.cell(Calls { site: id.into(), thread: self.thread, ..Cell::zero() }), sizes }
+        Cells {
+            calls: writer.cell(Calls { site: id.into(), thread: self.thread, ..Cell::zero() }),
+            sizes,
+            has_transfer: function.is(Traits::MOVES_DATA | Traits::PROBES),
+        }
     }
 }
 
@@ -76,7 +81,7 @@ impl Profile {
 }
 
 impl Tool for Profile {
-    type Carry = Option<(Site<Cells>, u64, Option<Transfer>)>;
+    type Carry = Option<(Site<Cells>, Standing, u64, Option<Transfer>)>;
 
     fn new(setup: &Setup) -> Result<Profile> {
         setup.want(Want::Receives)?;
@@ -93,22 +98,23 @@ impl Tool for Profile {
         if !self.recorder.admits(call) {
             return None;
         }
-        let transfer = if call.function().is(Traits::MOVES_DATA | Traits::PROBES) { call.transfer(0) } else { None };
-        self.recorder.with(|thread| {
-            let site = thread.site(&self.recorder, call);
-            site.data.calls.calls.add(1);
-            let tick = clock::ticks();
-            thread.standing.enter(site.id, call, transfer.as_ref(), tick);
-            Some((site, tick, transfer))
-        })
+        let (site, standing) = self.recorder.with(
+            #[inline(always)]
+            |thread| (thread.site(&self.recorder, call), thread.standing),
+        );
+        site.data.calls.calls.add(1);
+        let transfer = if site.data.has_transfer { call.transfer(0) } else { None };
+        let tick = clock::ticks();
+        standing.enter(site.id, call, transfer.as_ref(), tick);
+        Some((site, standing, tick, transfer))
     }
 
     #[inline(always)]
     fn after(&self, call: &Call, carry: Self::Carry, error: i32) {
-        let Some((site, start, transfer)) = carry else { return };
+        let Some((site, standing, start, transfer)) = carry else { return };
         let (function, tick) = (call.function(), clock::ticks());
         site.data.calls.ticks.add(tick.saturating_sub(start));
-        self.recorder.with(|thread| thread.standing.leave(tick));
+        standing.leave(tick);
         match transfer {
             _ if error != 0 || function.is(Traits::PROBES) => {}
             _ if function.is(Traits::STARTS) || (function.is(Traits::NONBLOCKING) && function.is(Traits::RECEIVES)) => {
