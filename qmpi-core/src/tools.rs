@@ -32,6 +32,9 @@ static PLACES: LazyLock<Places> = LazyLock::new(|| {
 /// Whether any thread is loading a tool. Unlike `LOADING`, it can be read before this library is initialised.
 static ANY_LOADING: AtomicBool = AtomicBool::new(false);
 
+/// A tool has brought a library that calls MPI. Any later plugin may need it too, and so make it the application's.
+static LENDS_LIBRARY: AtomicBool = AtomicBool::new(false);
+
 thread_local! {
     /// The scene before this thread began to load a tool, and the kind of tool.
     static LOADING: Cell<Option<(&'static Scene, Owner)>> = const { Cell::new(None) };
@@ -53,6 +56,8 @@ pub fn rebind_while_loading() {
         && let Some((before, owner)) = LOADING.get()
     {
         claim(before, owner);
+    } else if LENDS_LIBRARY.load(Relaxed) {
+        keeping_errno(|| rebind(false));
     }
 }
 
@@ -79,6 +84,12 @@ fn open(path: &Path, owner: Owner) -> Result<Arc<Loaded>> {
         .and_then(|address| Scene::now().at(address).cloned())
         .ok_or_else(|| cannot_load(&"the loader does not list it"))?;
     adopt(&object, owner);
+    let is_lent = |other: &Arc<Loaded>| {
+        other.owner.get().is_some() && other.calls_mpi.load(Relaxed) && !Arc::ptr_eq(other, &object)
+    };
+    let scene = Scene::now();
+    LENDS_LIBRARY
+        .fetch_or(scene.index_at(object.image.base).is_some_and(|index| scene.scope(index).any(is_lent)), Relaxed);
     Ok(object)
 }
 

@@ -65,6 +65,7 @@ pub unsafe trait Cell: Copy {
 pub(crate) const TEXT: u64 = 1;
 /// `thread`, and a part of that thread's [events](crate::events).
 pub(crate) const EVENTS: u64 = 2;
+pub(crate) const PADDING: u64 = 0xff;
 
 macro_rules! cells {
     ($($(#[$doc:meta])* $kind:literal $name:ident { $($(#[$field_doc:meta])* $field:ident $([$length:expr])?),* $(,)? })*) => {$(

@@ -34,6 +34,7 @@ struct State {
     free: &'static [AtomicU64],
     texts: FxHashMap<Box<[u8]>, u64>,
     event_bytes: u64,
+    last_thread: libc::pthread_t,
     process: Option<&'static Process<Counter>>,
     /// For the one warning.
     name: String,
@@ -115,6 +116,12 @@ impl State {
     }
 
     fn cell<C: Cell>(&mut self, cell: C) -> &'static C::Live {
+        // Two threads that count in one cache line would take turns at it.
+        // SAFETY: pthread_self cannot fail.
+        let thread = unsafe { libc::pthread_self() };
+        if std::mem::replace(&mut self.last_thread, thread) != thread && self.process.is_some() {
+            self.put(cells::PADDING, &[0; 16]);
+        }
         // SAFETY: by `Cell`, the live form is these words as atomics.
         unsafe { &*self.put(C::KIND, cell.words()).as_ptr().cast() }
     }
@@ -130,6 +137,7 @@ impl Writer {
             free: &[],
             texts: FxHashMap::default(),
             event_bytes: 0,
+            last_thread: 0,
             process: None,
             name,
         };

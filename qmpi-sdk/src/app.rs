@@ -27,6 +27,7 @@ pub enum Command<'a> {
 impl Command<'_> {
     /// # Safety
     /// `arg` is null or what `qmpi.h` says for this command, and outlives the result.
+    #[inline(always)]
     pub(crate) unsafe fn from_raw(command: c_int, arg: *mut c_void) -> Result<Self, c_int> {
         // SAFETY: the caller's promise.
         let name = |text| unsafe { raw::text(text) }.ok_or(raw::ERR_ARG);

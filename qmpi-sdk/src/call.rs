@@ -18,6 +18,19 @@ pub enum Binding {
 #[repr(transparent)]
 pub struct Call(raw::Call);
 
+/// Reads what the core has just written in the widths that it wrote: a wider read would wait for those writes to
+/// reach the cache, which costs more than the accessor.
+#[inline(always)]
+unsafe fn by_field(transfer: *const Transfer) -> Transfer {
+    macro_rules! read {
+        ($($field:ident)*) => {
+            // SAFETY: the caller has had the core fill it.
+            unsafe { Transfer { $($field: (&raw const (*transfer).$field).read_volatile(),)* spare: [0; 2] } }
+        };
+    }
+    read!(sent received destination source send_tag receive_tag root function comm_id)
+}
+
 impl Call {
     /// A call of the tool's own.
     ///
@@ -140,13 +153,13 @@ impl Call {
     }
 
     /// The call's operation of that number, as its arguments ask. Only `MPI_Startall` has more than one.
-    #[inline]
+    #[inline(always)]
     pub fn transfer(&self, index: usize) -> Option<Transfer> {
         let mut transfer = std::mem::MaybeUninit::uninit();
         // SAFETY: the call is valid, and the core fills the transfer when it answers yes.
         unsafe {
             (raw::qmpi_call_transfer(&self.0, index as c_int, transfer.as_mut_ptr()) != 0)
-                .then(|| transfer.assume_init())
+                .then(|| by_field(transfer.as_ptr()))
         }
     }
 
@@ -156,10 +169,11 @@ impl Call {
     }
 
     /// After a blocking receive or probe succeeded: puts the true source, tag and bytes into its transfer.
-    #[inline]
+    #[inline(always)]
     pub fn received(&self, transfer: &mut Transfer) -> bool {
+        let mut copy = *transfer;
         // SAFETY: both are valid.
-        unsafe { raw::qmpi_call_received(&self.0, transfer) != 0 }
+        unsafe { (raw::qmpi_call_received(&self.0, &mut copy) != 0).then(|| *transfer = by_field(&copy)).is_some() }
     }
 
     /// After success: the bytes that this process sends in the call or, if none, receives.

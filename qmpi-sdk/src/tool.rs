@@ -200,7 +200,7 @@ pub unsafe fn init<T: Tool>(tool: *mut raw::Tool, name: &'static str) -> c_int {
     // A panic must not unwind into the program, and `catch_unwind` would also stop C++ exceptions, which must pass.
     // Each tool's library has its own copy of this hook.
     std::panic::set_hook(Box::new(move |panic| {
-        let _ = writeln!(std::io::stderr(), "qmpi: the tool `{name}` {panic}");
+        let _ = std::io::stderr().write_all(format!("qmpi: the tool `{name}` {panic}\n").as_bytes());
         std::process::abort()
     }));
     let Err(error) = install::<T>(&Setup(tool)) else { return raw::SUCCESS };

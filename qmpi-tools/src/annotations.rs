@@ -35,8 +35,16 @@ fn shown(name: &[u8]) -> String {
 }
 
 impl<L: Local> Recorder<L> {
-    #[inline]
+    #[inline(always)]
     pub fn control(&self, command: Command) -> Result<()> {
+        match command {
+            Command::On | Command::Off if self.on.load(Relaxed) == (command == Command::On) => Ok(()),
+            _ => self.obey(command),
+        }
+    }
+
+    #[inline(never)]
+    fn obey(&self, command: Command) -> Result<()> {
         match command {
             Command::On | Command::Off => self.switch(command == Command::On),
             Command::Flush => self.writer.flush(),

@@ -21,6 +21,7 @@ pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 #[macro_export]
 macro_rules! recorded_by {
     ($($field:ident).+) => {
+        #[inline(always)]
         fn control(&self, command: qmpi_sdk::Command) -> qmpi_sdk::Result<()> {
             self.$($field).+.control(command)
         }

@@ -105,7 +105,7 @@ impl Tracer {
                     events.stream.write(writer, Event::Enter { site: site.into(), tick });
                 }
                 if function.is(Traits::NONBLOCKING | Traits::PERSISTENT | Traits::COLLECTIVE) {
-                    self.enter_rare(events, call, &mut traced);
+                    traced.request = self.enter_rare(events, call, signatures);
                 }
                 traced
             },
@@ -113,18 +113,19 @@ impl Tracer {
     }
 
     /// A collective is written before it runs, because one that does not match may never return.
+    /// Returns the id for the call's request, or 0.
     #[inline(never)]
-    fn enter_rare(&self, events: &mut Events, call: &Call, traced: &mut Traced) {
-        let (function, writer) = (call.function(), &self.recorder.writer);
+    fn enter_rare(&self, events: &mut Events, call: &Call, signatures: [u64; 2]) -> u64 {
+        let (function, writer, mut request) = (call.function(), &self.recorder.writer, 0);
         if function.is(Traits::NONBLOCKING | Traits::PERSISTENT) {
             if events.request_ids.is_empty() {
                 let first = self.next_request_id.fetch_add(1024, Relaxed);
                 events.request_ids = first..first + 1024;
             }
-            traced.request = events.request_ids.next().unwrap_or(0);
+            request = events.request_ids.next().unwrap_or(0);
         }
         if let Some(comm) = function.is(Traits::COLLECTIVE).then(|| call.comm()).flatten() {
-            let transfer = traced.transfer.unwrap_or(Transfer::none(function));
+            let transfer = call.transfer(0).unwrap_or(Transfer::none(function));
             let collective = Collective {
                 comm: comm.id,
                 members: (comm.size + comm.remote_size) as u64,
@@ -132,14 +133,15 @@ impl Tracer {
                 root: transfer.root,
                 sent: transfer.sent as u64,
                 received: transfer.received as u64,
-                signature: traced.signatures[0],
-                op: traced.signatures[1],
+                signature: signatures[0],
+                op: signatures[1],
             };
             events.stream.write(
                 writer,
-                Event::Collective(collective, if function.is(Traits::NONBLOCKING) { traced.request } else { 0 }),
+                Event::Collective(collective, if function.is(Traits::NONBLOCKING) { request } else { 0 }),
             );
         }
+        request
     }
 
     #[inline(always)]
@@ -161,20 +163,16 @@ impl Tracer {
                             && call.received(transfer)
                             && let Some(message) = received(transfer, traced.signatures[1])
                         {
-                            stream.write(
-                                writer,
-                                if function.is(Traits::PROBES) {
-                                    Event::Probe(message, 0)
-                                } else {
-                                    Event::Receive(message, 0)
-                                },
-                            );
+                            match function.is(Traits::PROBES) {
+                                true => stream.write(writer, Event::Probe(message, 0)),
+                                false => stream.write(writer, Event::Receive(message, 0)),
+                            }
                         }
                     }
                     _ if error == 0
                         && (traced.request != 0 || function.is(Traits::STARTS) || function == Function::CANCEL) =>
                     {
-                        self.leave_requests(stream, call, &traced);
+                        self.leave_requests(stream, call, traced.request, traced.signatures);
                     }
                     _ => {}
                 }
@@ -185,14 +183,14 @@ impl Tracer {
             },
         );
         if let Some(key) = self.key.get().filter(|_| error == 0 && traced.request != 0) {
-            let signature = traced.signatures[usize::from(!function.is(Traits::SENDS))];
+            let signature = if function.is(Traits::SENDS) { traced.signatures[0] } else { traced.signatures[1] };
             // A call that MPI has done without us leaves no request to follow.
             let _ = key.set_on_request(call, (traced.request | signature << ID_BITS) as usize);
         }
     }
 
     #[inline(never)]
-    fn leave_requests(&self, stream: &mut EventWriter, call: &Call, traced: &Traced) {
+    fn leave_requests(&self, stream: &mut EventWriter, call: &Call, request: u64, signatures: [u64; 2]) {
         let writer = &self.recorder.writer;
         let mut begin = |transfer: &Transfer, request: u64, signatures: [u64; 2]| {
             let events = [
@@ -210,8 +208,8 @@ impl Tracer {
             }
         } else if call.function() == Function::CANCEL {
             values.flatten().for_each(|value| stream.write(writer, Event::Cancel(value as u64 % (1 << ID_BITS))));
-        } else if let Some(transfer) = &traced.transfer {
-            begin(transfer, traced.request, traced.signatures);
+        } else if let Some(transfer) = call.transfer(0) {
+            begin(&transfer, request, signatures);
         }
     }
 }

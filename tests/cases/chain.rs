@@ -185,7 +185,7 @@ fn rust_and_python_applications_mark_regions() {
     let t = Case::on("mpich");
     t.run("LD_PRELOAD=$PRELOAD:$MPI_LIBDIR/libmpich.so.12 $RUST_EXAMPLES/application").says(&["tools: [\"mine\"]"]);
     expect(&by_function(&t.report()["mine"]["regions"]["start"], "calls"), &[("Init", 1), ("Finalize", 0)]);
-    for t in each_mpi() {
+    for t in each_bound_mpi() {
         t.same_as_bare("", "-n 2 python $EXAMPLES/programs/regions.py");
         expect(&by_function(&t.report()["profile"]["regions"]["solve"], "calls"), &[("Barrier", 2)]);
     }

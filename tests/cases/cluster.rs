@@ -8,7 +8,7 @@ fn remote_ranks_are_reached_and_folders_from_their_hosts_merge() {
     for t in each_mpi().filter(|t| !["abi", "intel"].contains(&t.mpi.as_str())) {
         t.program("ring").run("$MPICC -shared -fPIC '-DNAME=\"site\"' $FIXTURES/pmpi.c -o libsite.so");
         let (hosts, preload) = match t.is_open_mpi() {
-            true => ("--host a,b", "-x LD_PRELOAD=$PWD/libsite.so -x HOME"),
+            true => ("--host a,b --map-by node", "-x LD_PRELOAD=$PWD/libsite.so -x HOME"),
             false => ("-hosts a,b", "-genv LD_PRELOAD $PWD/libsite.so"),
         };
         for (before, flags, is_profiled) in
@@ -94,10 +94,10 @@ fn other_users_cannot_slip_a_tool_in() {
 #[test]
 fn srun_gets_our_variables_and_no_flag_of_another_launcher() {
     let t = Case::on("openmpi");
-    t.run("printf '#!/bin/sh\\necho $*' >srun && chmod +x srun && touch ompi_info prterun");
-    assert_eq!(t.run("qmpi run -q -- ./srun -n 2 app").out, "-n 2 app\n");
+    t.run("printf '#!/bin/sh\\n/bin/echo -- $*' >srun && chmod +x srun && touch ompi_info prterun");
+    assert_eq!(t.run("qmpi run -q -- ./srun -n 2 app").out, "-- -n 2 app\n");
     assert_eq!(
         t.run("qmpi run -q -- ./srun --export=NONE app").out,
-        "--export=QMPI_TOOLS,QMPI_OUTPUT,LD_PRELOAD,QMPI_RUN app\n"
+        "-- --export=QMPI_TOOLS,QMPI_OUTPUT,LD_PRELOAD,QMPI_RUN app\n"
     );
 }

@@ -5,17 +5,17 @@ use serde_json::json;
 
 const FLAGS: &str = "-g -w -fallow-argument-mismatch -ffree-line-length-none";
 
-/// Intel's `mpi_f08` module is for its own compiler.
+/// Intel's modules are for its own compiler.
 fn bindings(t: &Case) -> Vec<(&'static str, u8)> {
     [("-DHEADER", 1), ("-DMODULE", 1), ("", 2)]
         .into_iter()
-        .filter(|binding| t.mpi != "intel" || binding.1 == 1)
+        .filter(|binding| t.mpi != "intel" || binding.0 == "-DHEADER")
         .collect()
 }
 
 #[test]
 fn each_binding_gives_the_same_calls_once_with_c_values() {
-    for t in each_fortran_mpi() {
+    for t in each_bound_mpi() {
         t.library("cc", "counter").library("$MPICC", "spy");
         for (flag, binding) in bindings(&t) {
             t.run(&format!("$MPIFC {FLAGS} {flag} $FIXTURES/bindings.F90 -o program"));
@@ -70,7 +70,8 @@ fn large_count_forms_are_seen_as_such() {
 
 #[test]
 fn a_fortran_plugin_opened_after_c_has_started_mpi_is_intercepted() {
-    for t in each_fortran_mpi() {
+    // Intel's binding crashes in such a plugin without us too.
+    for t in each_bound_mpi().filter(|t| t.mpi != "intel") {
         t.run("cc -DHOST $FIXTURES/loading.c -o host && $MPICC -shared -fPIC $FIXTURES/loading.c -o first.so");
         for (flag, _) in bindings(&t) {
             t.run(&format!("$MPIFC {FLAGS} -DPLUGIN {flag} -shared -fPIC $FIXTURES/bindings.F90 -o second.so"));
@@ -85,9 +86,9 @@ fn a_fortran_plugin_opened_after_c_has_started_mpi_is_intercepted() {
 
 #[test]
 fn the_module_and_the_externals_make_every_application_call() {
-    for t in each_fortran_mpi() {
+    for t in each_bound_mpi() {
         t.library("$MPICC", "spy").run(&format!(
-            "$MPIFC -Wall -Werror -c $(qmpi config --fortran-module) && $MPIFC {FLAGS} $FIXTURES/annotated.F90 qmpi.o -o module && \
+            "$MPIFC -Wall -Werror -Wno-missing-include-dirs -c $(qmpi config --fortran-module) && $MPIFC {FLAGS} $FIXTURES/annotated.F90 qmpi.o -o module && \
              $MPIFC {FLAGS} -DEXTERNALS $(qmpi config --cflags) $FIXTURES/annotated.F90 $(qmpi config --libs) -o externals"
         ));
         t.run("$MPIEXEC -n 1 ./module").says(&["codes 1 1 1 1 1 1 1 1 1 0", "kept 0 F F QMPI is not loaded"]);

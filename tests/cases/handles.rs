@@ -25,7 +25,7 @@ fn the_examples_and_the_model_hold_with_and_without_tools() {
 
 #[test]
 fn a_library_keeps_a_communicator_that_mpi4py_frees() {
-    for t in each_mpi() {
+    for t in each_bound_mpi() {
         t.library("$MPICC", "keeper")
             .run("qmpi run -t profile:check -- $MPIEXEC -n 2 python $EXAMPLES/handles/keeper.py")
             .says(&["counts 2 ranks"]);

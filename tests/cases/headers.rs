@@ -177,7 +177,8 @@ fn we_export_every_standard_function_of_each_library_in_c_and_fortran() {
         ];
         let is_alias =
             lower.ends_with("_f") || lower.ends_with("_f08") || lower.trim_end_matches('_').ends_with("_f90");
-        lower.starts_with("mpi_") && !is_alias && !others.iter().any(|other| lower.contains(other))
+        let is_c_only = lower.contains("_toint") && (name == lower || name == name.to_uppercase());
+        lower.starts_with("mpi_") && !is_alias && !is_c_only && !others.iter().any(|other| lower.contains(other))
     };
     for t in each_mpi() {
         let libraries = if t.is_open_mpi() {

@@ -71,11 +71,11 @@ fn own_calls_are_shown_only_when_asked_and_pcontrol_keeps_its_arguments() {
 
 #[test]
 fn a_c_only_tool_sees_fortran_and_python() {
-    for t in each_fortran_mpi() {
+    for t in each_bound_mpi() {
         build(&t, "tool", "");
         t.run(&format!(
             "$MPIFC -g -w -fallow-argument-mismatch {} $FIXTURES/bindings.F90 -o program",
-            if t.mpi == "intel" { "-DMODULE" } else { "" }
+            if t.mpi == "intel" { "-DHEADER" } else { "" }
         ));
         let job = t.run("qmpi run -t profile -t ./libtool.so -- $MPIEXEC -n 2 ./program");
         expect(&job.counts("tool"), &[("Send", 1), ("Recv", 1), ("Allreduce", 4)]);

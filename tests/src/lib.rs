@@ -73,8 +73,8 @@ pub fn each_mpi() -> impl Iterator<Item = Case> {
     names.split([' ', ',']).filter(|name| !name.is_empty()).map(Case::on).collect::<Vec<_>>().into_iter()
 }
 
-/// The MPIs whose Fortran bindings the system's or their own compiler can use.
-pub fn each_fortran_mpi() -> impl Iterator<Item = Case> {
+/// Those that have Fortran bindings, and that mpi4py's wheel supports: all but the standard ABI.
+pub fn each_bound_mpi() -> impl Iterator<Item = Case> {
     each_mpi().filter(|case| case.mpi != "abi")
 }
 

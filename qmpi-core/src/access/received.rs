@@ -20,12 +20,12 @@ pub struct RawStatus([c_int; 8]);
 impl RawStatus {
     /// # Safety
     /// `array` holds that element.
-    #[inline]
+    #[inline(always)]
     pub unsafe fn at(abi: &Abi, array: u64, element: usize) -> RawStatus {
         let start = (array as usize + element * abi.width(Kind::Status, false)) as *const c_int;
         let words = abi.width(Kind::Status, false) / 4;
         // SAFETY: the caller's promise.
-        RawStatus(std::array::from_fn(|i| if i < 5 || i < words { unsafe { start.add(i).read() } } else { 0 }))
+        RawStatus(std::array::from_fn(|i| if i < 5 || i < words { unsafe { start.add(i).read_volatile() } } else { 0 }))
     }
 
     /// `MPI_SOURCE`, `MPI_TAG` and `MPI_ERROR` follow each other from this word on.
@@ -39,21 +39,24 @@ impl RawStatus {
         &mut self.0[Self::public(abi) + 2]
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn decode(&self, abi: &Abi) -> Status {
-        let (words, public) = (&self.0, Self::public(abi));
+        let words = self.0;
+        let [source, tag, error] =
+            if abi.family == Family::Mpich { [words[2], words[3], words[4]] } else { [words[0], words[1], words[2]] };
         let join = |low: c_int, high: u32| i64::from(low as u32) | i64::from(high) << 32;
         let (cancelled, bytes) = match abi.family {
             Family::Mpich => (words[1] & 1, join(words[0], words[1] as u32 >> 1)),
             Family::OpenMpi => (words[3], join(words[4], words[5] as u32)),
-            _ => self.ask(abi),
+            _ => Self::ask(*self, abi),
         };
-        Status { source: words[public], tag: words[public + 1], error: words[public + 2], cancelled, bytes }
+        Status { source, tag, error, cancelled, bytes }
     }
 
     /// The standard ABI leaves the rest of the layout to each MPI.
-    fn ask(&self, abi: &Abi) -> (c_int, i64) {
-        let (status, datatype) = (Address::of(self), Handle(abi.constant("MPI_BYTE").unwrap_or(0) as u64));
+    #[inline(never)]
+    fn ask(self, abi: &Abi) -> (c_int, i64) {
+        let (status, datatype) = (Address::of(&self), Handle(abi.constant("MPI_BYTE").unwrap_or(0) as u64));
         // SAFETY: the status is one that MPI wrote.
         let ask = || unsafe {
             mpi::get(|flag| args::TestCancelled { status, flag }).zip(mpi::get(|count| args::GetElementsX {
@@ -80,8 +83,6 @@ pub fn settle(abi: &Abi, transfer: &mut Transfer, status: &Status, source: impl 
 }
 
 thread_local! {
-    /// The status of this thread's last blocking receive, if the program ignored it.
-    static IGNORED: Cell<RawStatus> = const { Cell::new(RawStatus([0; 8])) };
     /// What the message of its last `MPI_Mrecv` or `MPI_Imrecv` held: the handle is null afterwards.
     static CONSUMED: Cell<Transfer> = const { Cell::new(Transfer::none(Function::MRECV)) };
 }
@@ -117,9 +118,10 @@ pub unsafe extern "C-unwind" fn qmpi_call_received(call: &Call, transfer: &mut T
     };
     // SAFETY: the call has succeeded, so MPI has written its flag and its status.
     let status = unsafe {
+        let pointer =
+            if pointer == abi.status_ignore { crate::arch::thread().ignored_status.as_ptr() as u64 } else { pointer };
         match word(call, plan.flag) {
             Some(flag) if *(flag as *const c_int) == 0 => Status { cancelled: 1, ..Status::default() },
-            _ if pointer == abi.status_ignore => IGNORED.get().decode(abi),
             _ => RawStatus::at(abi, pointer, 0).decode(abi),
         }
     };
@@ -127,6 +129,19 @@ pub unsafe extern "C-unwind" fn qmpi_call_received(call: &Call, transfer: &mut T
         comms::peer(abi, Kind::Comm, Handle(word(call, plan.object).unwrap_or(0)), rank).0
     });
     1
+}
+
+/// `MPI_Recv`, with no copy of the call and the status written in place. If an error handler jumps, the call that
+/// has our status in it is abandoned too.
+unsafe fn receive_plainly(link: *const raw::Link, call: &mut Call) -> c_int {
+    let given = call.args[6];
+    if abi::running().is_some_and(|abi| given == abi.status_ignore) {
+        call.args[6] = crate::arch::thread().ignored_status.as_ptr() as u64;
+    }
+    // SAFETY: the call is the one that we got, and the thread's status outlives it.
+    let error = unsafe { raw::next(link, call) };
+    call.args[6] = given;
+    error
 }
 
 unsafe fn receive(link: *const raw::Link, call: &mut Call) -> c_int {
@@ -142,7 +157,7 @@ unsafe fn receive(link: *const raw::Link, call: &mut Call) -> c_int {
         let (mut status, mut copy) = (RawStatus::default(), *call);
         copy.args[index] = &raw mut status as u64;
         let error = raw::next(link, &mut copy);
-        IGNORED.set(status);
+        crate::arch::thread().ignored_status.set(status);
         error
     }
 }
@@ -184,6 +199,7 @@ pub fn service(function: Function, watched: &dyn Fn(Function) -> bool) -> Option
     match function.blocking() {
         Function::MPROBE if follows_messages() => Some(probe_matching),
         Function::MRECV if follows_messages() => Some(receive_matched),
+        _ if function == Function::RECV => watched(function).then_some(receive_plainly),
         _ => (has_status && watched(function)).then_some(receive),
     }
 }

@@ -52,6 +52,37 @@ enum Progress {
     Strayed,
 }
 
+/// Where the thread keeps it. It is read a word at a time, as it is written: a wider read would have to wait.
+#[repr(transparent)]
+pub struct RunningCell(std::cell::Cell<Running>);
+
+impl RunningCell {
+    #[inline(always)]
+    fn get(&self) -> Running {
+        let at = self.0.as_ptr();
+        // SAFETY: the cell is this thread's own.
+        unsafe {
+            Running {
+                link: (&raw const (*at).link).read_volatile(),
+                call: (&raw const (*at).call).read_volatile(),
+                progress: (&raw const (*at).progress).read_volatile(),
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn set(&self, running: Running) {
+        self.0.set(running);
+    }
+
+    #[inline(always)]
+    fn replace(&self, running: Running) -> Running {
+        let old = self.get();
+        self.set(running);
+        old
+    }
+}
+
 const IDLE: Running = Running { link: null(), call: null(), progress: Progress::Waiting };
 
 /// The application's return address, while a PMPI tool's wrapper runs.

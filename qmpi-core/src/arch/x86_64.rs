@@ -32,7 +32,9 @@ pub struct Thread {
     pub note_caller: Cell<usize>,
     /// Every note that a gate has taken, or-ed together.
     pub taken: Cell<u64>,
-    pub wrapper: Cell<crate::adapters::pmpi::Running>,
+    /// The status of the last blocking receive, if the program ignored it.
+    pub ignored_status: Cell<crate::access::received::RawStatus>,
+    pub wrapper: crate::adapters::pmpi::RunningCell,
 }
 
 global_asm!(

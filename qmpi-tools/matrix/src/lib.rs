@@ -88,7 +88,8 @@ impl Tool for Matrix {
         } else {
             1
         };
-        for transfer in call.transfers().take(count) {
+        for index in 0..count {
+            let Some(transfer) = call.transfer(index) else { break };
             self.recorder.with(
                 #[inline(always)]
                 |thread| {

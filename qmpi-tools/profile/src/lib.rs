@@ -68,10 +68,9 @@ fn only_receives(transfer: &Transfer) -> bool {
 
 impl Profile {
     #[inline(never)]
-    fn count_requests(&self, call: &Call, site: Site<Cells>, first: Option<Transfer>) {
+    fn count_requests(&self, call: &Call, site: Site<Cells>) {
         let Some(key) = self.key.get() else { return };
-        let transfers = first.into_iter().chain(call.transfers().take_while(|_| first.is_none()));
-        for (transfer, mut request) in transfers.zip(call.handles(Kind::Request)) {
+        for (transfer, mut request) in call.transfers().zip(call.handles(Kind::Request)) {
             let is_deferred = only_receives(&transfer) && transfer.source != raw::RANK_NONE;
             if !is_deferred || key.set(Kind::Request, &mut request, site.id as usize).is_err() {
                 site.data.add(&transfer);
@@ -118,7 +117,7 @@ impl Tool for Profile {
         match transfer {
             _ if error != 0 || function.is(Traits::PROBES) => {}
             _ if function.is(Traits::STARTS) || (function.is(Traits::NONBLOCKING) && function.is(Traits::RECEIVES)) => {
-                self.count_requests(call, site, transfer);
+                self.count_requests(call, site);
             }
             Some(mut transfer) => {
                 if transfer.source != raw::RANK_NONE {
