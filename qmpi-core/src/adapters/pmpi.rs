@@ -75,15 +75,13 @@ impl RunningCell {
         self.0.set(running);
     }
 
+    /// Without a link, the other fields mean nothing.
     #[inline(always)]
-    fn replace(&self, running: Running) -> Running {
-        let old = self.get();
-        self.set(running);
-        old
+    fn clear(&self) {
+        // SAFETY: the cell is this thread's own.
+        unsafe { (*self.0.as_ptr()).link = null() };
     }
 }
-
-const IDLE: Running = Running { link: null(), call: null(), progress: Progress::Waiting };
 
 /// The application's return address, while a PMPI tool's wrapper runs.
 pub fn caller() -> Option<usize> {
@@ -98,24 +96,42 @@ unsafe extern "C-unwind" fn enter<const COUNT: usize, const PLAIN: bool>(link: *
     unsafe {
         let wrapper = &*(*link).state.cast::<Wrapper>();
         let code = wrapper.code[usize::from((*call).large != 0)];
+        let running = &arch::thread().wrapper;
+        if !running.get().link.is_null() {
+            return enter_nested(link, call);
+        }
         // A wrapper would make a reported call's communication again, and would cut a count that does not fit.
         if code == 0
             || (*call).flags & SERVICED != 0
             || !(forward::all_fit(wrapper.counts, &(*call).args) || (*call).large != 0)
         {
+            std::hint::cold_path();
             return raw::next(link, call);
         }
-        let running = &arch::thread().wrapper;
-        let outer = running.replace(Running { link, call, progress: Progress::Waiting });
+        running.set(Running { link, call, progress: Progress::Waiting });
         let error = match PLAIN {
             true => forward::deliver(code, call, Function::SEND, COUNT, Kind::Error),
             false => forward::deliver_any(code, call),
         };
-        if running.replace(outer).progress == Progress::Strayed {
+        running.clear();
+        if running.get().progress == Progress::Strayed {
             report(link, call, error);
         }
         error
     }
+}
+
+/// A call that comes while a wrapper is running, as from a callback that the tool makes to the program.
+#[cold]
+#[inline(never)]
+unsafe fn enter_nested(link: *const Link, call: *mut Call) -> c_int {
+    let cell = &arch::thread().wrapper;
+    let outer = cell.get();
+    cell.clear();
+    // SAFETY: the link and the call are those that `enter` got.
+    let error = unsafe { ((*link).callback)(link, call) };
+    cell.set(outer);
+    error
 }
 
 /// A wrapper cannot pass the further arguments on, and many pass nothing on; so we do, after it.
@@ -158,21 +174,34 @@ pub unsafe extern "C-unwind" fn from_tool(call: *mut Call) -> c_int {
     // SAFETY: the call was just packed. A running link is an adapter's, and its call lies on this thread's stack.
     unsafe {
         if let Some(link) = running.link.as_ref() {
-            let (wrapper, original) = (&*link.state.cast::<Wrapper>(), running.call);
-            if wrapper.function == (*call).function
-                && running.progress != Progress::Continued
-                && wrapper.mark.is_none_or(|mark| {
-                    (*call).args[mark % 16] == (*original).args[mark % 16] || is_alike(&*call, &*original)
-                })
-            {
-                inherit(call, original);
-                cell.set(Running { link: null(), ..running });
-                let error = raw::next(link, call);
-                cell.set(Running { progress: Progress::Continued, ..running });
-                return error;
+            let wrapper = &*link.state.cast::<Wrapper>();
+            let same = |mark: usize| (*call).args[mark % 16] == (*running.call).args[mark % 16];
+            if is_awaited(running, &*call) && wrapper.mark.is_none_or(same) {
+                return go_on(running, call);
             }
         }
-        own_call(running, call)
+        own_call(call)
+    }
+}
+
+/// Whether the running wrapper has yet to pass on a call to this function.
+#[inline(always)]
+unsafe fn is_awaited(running: Running, call: &Call) -> bool {
+    // SAFETY: a running wrapper's call lies on this thread's stack.
+    running.progress != Progress::Continued && unsafe { (*running.call).function } == call.function
+}
+
+/// Sends the tool's call down the chain in place of the program's.
+#[inline(always)]
+unsafe fn go_on(running: Running, call: *mut Call) -> c_int {
+    let cell = &arch::thread().wrapper;
+    // SAFETY: as in `from_tool`.
+    unsafe {
+        inherit(call, running.call);
+        cell.clear();
+        let error = raw::next(running.link, call);
+        cell.set(Running { progress: Progress::Continued, ..running });
+        error
     }
 }
 
@@ -185,23 +214,29 @@ unsafe fn inherit(call: *mut Call, original: *const Call) {
         header.write(header.read() & (LARGE | 0xffff) | original.cast::<u64>().read() & !(LARGE | 0xffff));
         (*call).caller = (*original).caller;
         if (*original).flags & REPORTED != 0 {
+            std::hint::cold_path();
             (*call).result = (*original).result;
         }
     }
 }
 
+#[cold]
 #[inline(never)]
-unsafe fn own_call(mut running: Running, call: *mut Call) -> c_int {
+unsafe fn own_call(call: *mut Call) -> c_int {
     let cell = &arch::thread().wrapper;
+    let mut running = cell.get();
     // SAFETY: as in `from_tool`.
     unsafe {
         let Some(link) = running.link.as_ref() else { return chain::qmpi_call_mpi(call) };
+        if is_awaited(running, &*call) && is_alike(&*call, &*running.call) {
+            return go_on(running, call);
+        }
         let (wrapper, position) = (&*link.state.cast::<Wrapper>(), (*link.tool.cast::<Instance>()).position);
         let waiting = running.progress != Progress::Continued;
         // Tools start MPI with whichever function suits them, and the tools below must start too.
         let starts =
             [wrapper.function, (*call).function].iter().all(|f| [Function::INIT, Function::INIT_THREAD].contains(f));
-        cell.set(IDLE);
+        cell.clear();
         let error = if wrapper.exposes || (starts && waiting) {
             inherit(call, running.call);
             (*call).flags = 0;
