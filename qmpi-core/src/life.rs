@@ -80,6 +80,9 @@ fn came_up(model: Option<Handle>) {
     let _setup = SETUP.lock();
     STARTING.store(true, Release);
     MODELS.lock().push(model);
+    if model.is_none() {
+        handles::stand_ins::probe();
+    }
     if !abi::RUNNING.swap(true, AcqRel) {
         if RANK.load(Relaxed) < 0 {
             first_start();

@@ -12,7 +12,9 @@ fn calls_before_the_start_and_during_the_end_are_recorded() {
             ("atexit", &[("Barrier", 4), ("Finalize", 2)]),
             ("fork", &[("Barrier", 4), ("Wtime", 0), ("Init_thread", 2)]),
         ];
-        for (mode, calls) in cases {
+        // When MPI is finalized at exit, MPICH 5's launcher kills whichever rank is slower, without us too.
+        let is_racy = |mode: &str| mode == "atexit" && ["mpich5", "abi"].contains(&t.mpi.as_str());
+        for (mode, calls) in cases.into_iter().filter(|(mode, _)| !is_racy(mode)) {
             let job = t.run(&format!("qmpi run {OBSERVERS} -t ./libcounter.so -- $MPIEXEC -n 2 ./life {mode}"));
             let report = t.report();
             expect(&job.counts("counter"), calls);

@@ -6,7 +6,7 @@ use qmpi_sdk::{Address, Handle, Kind, args, raw};
 use qmpi_select::Abi as Family;
 use std::ffi::{CStr, CString, c_char, c_int};
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicBool, Ordering::*};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::*};
 
 pub struct Constant {
     pub name: CString,
@@ -35,6 +35,8 @@ pub struct Abi {
 static ABI: OnceLock<Abi> = OnceLock::new();
 /// Whether MPI answers questions: from its start until it has gone down.
 pub static RUNNING: AtomicBool = AtomicBool::new(false);
+/// Intel MPI's shared send and receive requests, which look like any other. See `stand_ins::probe`.
+pub static PROBED_SHARED: [AtomicU64; 2] = [const { AtomicU64::new(u64::MAX) }; 2];
 
 #[inline]
 pub fn get() -> Option<&'static Abi> {
@@ -208,7 +210,7 @@ impl Abi {
     #[inline]
     pub unsafe fn is_shared(&self, Handle(word): Handle) -> bool {
         match self.family {
-            Family::Mpich => word >> 30 == 1,
+            Family::Mpich => word >> 30 == 1 || PROBED_SHARED.iter().any(|shared| shared.load(Relaxed) == word),
             // There MPICH's handle points to the object, which begins with the native handle.
             Family::Standard if self.library.to_bytes().starts_with(b"MPICH") => {
                 // SAFETY: the caller's promise.

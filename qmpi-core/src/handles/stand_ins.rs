@@ -4,7 +4,7 @@
 //! program: a completed generalized request, so that it is real to every function that we do not watch. A `Wait` or a
 //! `Test` gets the shared request back, and the stand-in is used again.
 
-use crate::mpi;
+use crate::{abi, mpi};
 use parking_lot::Mutex;
 use qmpi_sdk::{Address, Handle, args};
 use std::ffi::c_int;
@@ -36,6 +36,28 @@ extern "C" fn free(stand_in: *mut StandIn) -> c_int {
 
 extern "C" fn cancel(_: &StandIn, _: c_int) -> c_int {
     0
+}
+
+/// Learns Intel MPI's shared requests, as those that it gives twice. The world model must be up.
+pub fn probe() {
+    let Some(abi) = abi::get().filter(|abi| abi.library.to_bytes().starts_with(b"Intel")) else { return };
+    let Some(datatype) = abi.constant("MPI_BYTE").map(|byte| Handle(byte as u32 as u64)) else { return };
+    let (buf, count, peer, tag, comm) = (Address::default(), 0, abi.proc_null.into(), 0, abi.own);
+    // SAFETY: empty messages to and from no one, and each is waited for.
+    unsafe {
+        let send = || mpi::get(|request| args::Isend { buf, count, datatype, dest: peer, tag, comm, request });
+        let receive = || mpi::get(|request| args::Irecv { buf, count, datatype, source: peer, tag, comm, request });
+        let pairs: [[Option<Handle>; 2]; 2] = [[send(), send()], [receive(), receive()]];
+        for (shared, pair) in abi::PROBED_SHARED.iter().zip(pairs) {
+            pair[0].filter(|_| pair[0] == pair[1]).inspect(|handle| shared.store(handle.0, Relaxed));
+            for mut request in pair.into_iter().flatten() {
+                mpi::call(args::Wait {
+                    request: Address::of(&raw mut request),
+                    status: Address(abi.status_ignore as usize),
+                });
+            }
+        }
+    }
 }
 
 impl StandIn {
