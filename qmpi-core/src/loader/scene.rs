@@ -117,7 +117,8 @@ impl Scene {
         self.roles.get_or_init(|| {
             // A library that came with a tool is the application's as soon as the application needs it too.
             let is_dependency = |index: usize| {
-                !self.objects[index].wraps_mpi()
+                let object = &self.objects[index];
+                !(object.is_profiler() || (object.wraps_mpi() && object.owner.get() == Some(&Owner::PmpiTool)))
                     && (0..self.objects.len())
                         .any(|other| self.objects[other].owner.get().is_some() && self.needs()[other].contains(&index))
             };
