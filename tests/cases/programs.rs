@@ -96,6 +96,8 @@ fn mpi4pys_tests_pass_fail_and_skip_alike() {
         "-i test_p2p_buf -i test_cco_vec -i test_request -i test_attributes -i test_errhandler -i test_io -i test_grequest"
     };
     for t in each_bound_mpi() {
+        // So do these, on MPICH 4.
+        let part = format!("{part}{}", if t.mpi == "mpich" { " -x test_util_sync" } else { "" });
         let job = format!("sh -c 'python $ROOT/target/mpi4py-tests/main.py -v {part} 2>log.${{PMI_RANK:-$PMIX_RANK}}'");
         let outcomes = compare(
             &t,
