@@ -41,6 +41,7 @@ fn cargo_install_from_git_works_with_the_checkout_gone() {
         "mkdir source && (cd $ROOT && git ls-files -z --cached --others --exclude-standard | tar --null --ignore-failed-read -cT -) | tar -xC source && \
          git -C source init -q && git -C source add -A && git -C source -c user.name=test -c user.email=test@example.invalid commit -qm test && \
          mkdir home && ln -s ${CARGO_HOME:-~/.cargo}/registry home/ && \
+         rm -rf $ROOT/target/install-test/debug/.fingerprint/qmpi-* && \
          CARGO_HOME=$PWD/home CARGO_TARGET_DIR=$ROOT/target/install-test cargo install --quiet --debug --locked --git file://$PWD/source --root root qmpi-cli && \
          rm -rf source home",
     );
