@@ -11,7 +11,8 @@ fn files(folder: &Path) -> Vec<PathBuf> {
 }
 
 fn main() {
-    let root = Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap();
+    let manifest = PathBuf::from(env::var_os("CARGO_MANIFEST_DIR").unwrap());
+    let root = manifest.parent().unwrap();
     let out = PathBuf::from(env::var_os("OUT_DIR").unwrap());
     for input in [
         "qmpi-core",
