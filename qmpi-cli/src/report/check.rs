@@ -143,21 +143,18 @@ impl<'a> Comparison<'a> {
     /// What differs between two members, and what each has.
     fn difference(&self, a: &Arrival, b: &Arrival) -> Option<(&'static str, String, String)> {
         let differ = |what, pair: [String; 2]| (pair[0] != pair[1]).then(|| (what, pair[0].clone(), pair[1].clone()));
-        if (
-            self.function(a),
-            a.call.root,
-            self.text(a.at, a.call.op),
-            self.text(a.at, a.call.signature),
-            a.call.sent,
-            a.call.received,
-        ) == (
-            self.function(b),
-            b.call.root,
-            self.text(b.at, b.call.op),
-            self.text(b.at, b.call.signature),
-            b.call.sent,
-            b.call.received,
-        ) {
+        let facts = |member: &Arrival| {
+            let (at, call) = (member.at, &member.call);
+            (
+                self.function(member),
+                call.root,
+                self.text(at, call.op),
+                self.text(at, call.signature),
+                call.sent,
+                call.received,
+            )
+        };
+        if facts(a) == facts(b) {
             return None;
         }
         let types =
