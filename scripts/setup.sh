@@ -59,3 +59,37 @@ for mpi in mpich openmpi; do
         micromamba create --yes --quiet --prefix "$PWD/target/mpis/${mpi}5" --channel conda-forge "$mpi=5.0" gfortran
     fi
 done
+
+# Debian's HPCC is for Open MPI 4, and mpi4py's wheel has no build for the standard ABI.
+if [ ! -d target/mpis/mpi4py-abi ]; then
+    echo "Building mpi4py for the standard ABI into target/mpis/mpi4py-abi"
+    (
+        source scripts/mpi-env.sh abi
+        CFLAGS="-O0 -g0" target/venv/bin/pip install --quiet --no-cache-dir --target target/mpis/mpi4py-abi \
+            "target/sdist/mpi4py-$mpi4py.tar.gz"
+    )
+fi
+hpcc=$PWD/target/mpis/hpcc
+if ! compgen -G "$hpcc/hpcc_*.orig.tar.gz" >/dev/null; then
+    echo "Fetching Debian's source of HPCC into target/mpis/hpcc"
+    mkdir -p "$hpcc/lists/partial"
+    apt-cache madison hpcc | awk 'NR == 1 {sub("/", " ", $6); print "deb-src", $5, $6}' >"$hpcc/sources.list"
+    apt=(apt-get -qq -o "Dir::Etc::SourceList=$hpcc/sources.list" -o Dir::Etc::SourceParts=-
+        -o "Dir::State::Lists=$hpcc/lists" -o "Dir::Cache=$hpcc")
+    (cd "$hpcc" && "${apt[@]}" update && "${apt[@]}" source --tar-only hpcc)
+fi
+for mpi in mpich mpich5 abi openmpi5 intel; do
+    [ ! -x "$hpcc/$mpi/hpcc" ] || continue
+    echo "Building HPCC for $mpi"
+    mkdir -p "$hpcc/$mpi"
+    (
+        source scripts/mpi-env.sh "$mpi"
+        cd "$hpcc/$mpi"
+        tar -xzf ../hpcc_*.orig.tar.gz --strip-components 1
+        # MPI 3 removed these two.
+        find . -name '*.c' -exec sed -i 's/MPI_Address/MPI_Get_address/; s/MPI_Type_struct/MPI_Type_create_struct/' {} +
+        cp hpl/setup/Make.Linux_PII_FBLAS hpl/Make.here
+        make arch=here CC="$MPICC" LINKER="$MPICC" CCFLAGS='$(HPL_DEFS) -O1 -w' MPinc= MPlib= LAlib=-l:libblas.so.3 >log 2>&1 ||
+            { tail log >&2 && exit 1; }
+    )
+done

@@ -61,20 +61,30 @@ fn quantum_espresso_gives_its_energy_and_a_profile() {
 
 #[test]
 fn hpcc_succeeds() {
-    let t = Case::on("openmpi");
-    t.run("sed 's/^2 *Ps/1 Ps/' /usr/share/doc/hpcc/examples/_hpccinf.txt >hpccinf.txt");
-    compare(&t, OBSERVERS, "hpcc", "{ cat >/dev/null; grep -h '^Success=' hpccoutf.txt; rm hpccoutf.txt; }")
-        .says(&["status 0", "Success=1"]);
-    assert_eq!(t.report()["check"]["findings"], json!([]));
+    for t in each_mpi().filter(|t| all() || t.mpi == "openmpi") {
+        let hpcc = if t.mpi == "openmpi" { "hpcc".into() } else { format!("$ROOT/target/mpis/hpcc/{}/hpcc", t.mpi) };
+        t.run("sed 's/^2 *Ps/1 Ps/' /usr/share/doc/hpcc/examples/_hpccinf.txt >hpccinf.txt");
+        compare(&t, OBSERVERS, &hpcc, "{ cat >/dev/null; grep -h '^Success=' hpccoutf.txt; rm hpccoutf.txt; }")
+            .says(&["status 0", "Success=1"]);
+        assert_eq!(t.report()["check"]["findings"], json!([]), "on {}", t.mpi);
+    }
 }
 
-/// They are built for the MPICH ABI.
+/// The only package of them is for the MPICH ABI. For another, `$QMPI_TEST_IMB/NAME` is a folder with a build.
 #[test]
 fn intels_benchmarks_all_finish() {
-    for t in each_mpi().filter(|t| !t.is_open_mpi() && t.mpi != "abi") {
+    for t in each_mpi() {
+        let folder = match std::env::var("QMPI_TEST_IMB") {
+            _ if !t.is_open_mpi() && t.mpi != "abi" => "$ROOT/target/mpis/intel/bin".into(),
+            Ok(builds) => format!("'{builds}/{}'", t.mpi),
+            Err(_) => {
+                println!("IMB does not run on {}: QMPI_TEST_IMB is not set", t.mpi);
+                continue;
+            }
+        };
         for benchmark in ["IMB-MPI1", "IMB-NBC", "IMB-RMA"] {
             let job = format!(
-                "env LD_LIBRARY_PATH=${{LD_LIBRARY_PATH:-$MPI_LIBDIR}} $ROOT/target/mpis/intel/bin/{benchmark} -msglog 2:4 -iter 10"
+                "env LD_LIBRARY_PATH=${{LD_LIBRARY_PATH:-$MPI_LIBDIR}} {folder}/{benchmark} -msglog 2:4 -iter 10"
             );
             let finished = compare(&t, OBSERVERS, &job, "grep -E '^# Benchmarking|entering MPI_Finalize'");
             println!(
@@ -89,16 +99,13 @@ fn intels_benchmarks_all_finish() {
 
 #[test]
 fn mpi4pys_tests_pass_fail_and_skip_alike() {
-    // Spawning hangs on some of these MPIs without us too.
-    let part = if all() {
-        "-x test_spawn -x test_dynproc"
-    } else {
-        "-i test_p2p_buf -i test_cco_vec -i test_request -i test_attributes -i test_errhandler -i test_io -i test_grequest"
-    };
-    for t in each_bound_mpi() {
-        // So do these, on MPICH 4.
-        let part = format!("{part}{}", if t.mpi == "mpich" { " -x test_util_sync" } else { "" });
-        let job = format!("sh -c 'python $ROOT/target/mpi4py-tests/main.py -v {part} 2>log.${{PMI_RANK:-$PMIX_RANK}}'");
+    let part = "-i test_p2p_buf -i test_cco_vec -i test_request -i test_attributes -i test_errhandler -i test_io -i test_grequest";
+    for t in each_mpi().filter(|t| all() || t.mpi != "abi") {
+        // Without us too, spawning hangs on some of these MPIs, opening a port crashes Intel's, and MPICH 4 hangs in the last.
+        let last = if t.mpi == "mpich" { "test_util_sync.py" } else { "" };
+        t.run(&format!("cp -r $ROOT/target/mpi4py-tests suite && cd suite && rm test_spawn.py test_dynproc.py {last}"));
+        let build = if t.mpi == "abi" { "env PYTHONPATH=$ROOT/target/mpis/mpi4py-abi" } else { "" };
+        let job = format!("{build} python $FIXTURES/logged.py suite/main.py -v {}", if all() { "" } else { part });
         let outcomes = compare(
             &t,
             OBSERVERS,
