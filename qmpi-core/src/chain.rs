@@ -1,6 +1,7 @@
 //! Builds each function's chain of links: the tools that asked for it, the core's services, and MPI.
 
 use crate::access::{comms, received};
+use crate::adapters::pmpi;
 use crate::arch::FROM_PROGRAM;
 use crate::attach::{self, SETUP};
 use crate::handles::{objects, requests};
@@ -19,6 +20,8 @@ pub static SLOTS: [AtomicUsize; Symbol::COUNT] = [const { AtomicUsize::new(0) };
 pub static HEADS: [AtomicPtr<Link>; Function::COUNT] = [const { AtomicPtr::new(null_mut()) }; _];
 /// Each function's first link after the tools.
 static BOTTOMS: [AtomicPtr<Link>; Function::COUNT] = [const { AtomicPtr::new(null_mut()) }; _];
+/// The real MPI's function for each form whose calls no service needs to see, and 0 for the others.
+pub static UNSERVICED: [AtomicUsize; Form::COUNT] = [const { AtomicUsize::new(0) }; _];
 static PROVIDED: [AtomicBool; Function::COUNT] = [const { AtomicBool::new(false) }; _];
 /// Counts the changes, so that a rebinding that overlaps one starts again.
 pub static GENERATION: AtomicU64 = AtomicU64::new(0);
@@ -33,16 +36,27 @@ pub fn has_service(service: u32) -> bool {
     SERVICES.load(Acquire) & service != 0
 }
 
-/// Switches a service on for good. When this returns, every later call passes its links.
-#[inline]
+/// Those whose links every later call passes.
+static IN_EFFECT: AtomicU32 = AtomicU32::new(0);
+
+#[inline(always)]
+pub fn is_in_effect(service: u32) -> bool {
+    IN_EFFECT.load(Acquire) & service == service
+}
+
+/// Switches a service on for good. When this returns, it is in effect.
+#[inline(always)]
 pub fn require(service: u32) {
-    static PUBLISHED: AtomicU32 = AtomicU32::new(0);
-    if PUBLISHED.load(Acquire) & service != service {
+    #[cold]
+    fn switch_on(service: u32) {
         let _setup = SETUP.lock();
         if SERVICES.fetch_or(service, AcqRel) & service != service {
             crate::keeping_errno(update);
         }
-        PUBLISHED.fetch_or(service, Release);
+        IN_EFFECT.fetch_or(service, Release);
+    }
+    if !is_in_effect(service) {
+        switch_on(service);
     }
 }
 
@@ -104,8 +118,11 @@ pub fn build() {
             life::service(function),
         ];
         chain.extend(services.into_iter().flatten().map(|service| core(serve, service as usize)));
-        let next = mpi::NEXT[2 * index].load(Relaxed);
-        chain.push(core(if next == 0 { forward::irregular } else { terminal_of(function) }, next));
+        let (next, is_serviced) = (mpi::NEXT[2 * index].load(Relaxed), chain.len() > tool_links);
+        if let Some(last) = chain.last_mut().filter(|_| next == mpi::real(function)) {
+            pmpi::make_last(last);
+        }
+        chain.push(core(if next == 0 { forward::irregular } else { terminal_of(function) }, 0));
 
         let old = || links(&HEADS[index]);
         if old().count() != chain.len() || !old().zip(&chain).all(|(old, new)| same(old, new)) {
@@ -122,6 +139,7 @@ pub fn build() {
             let next = mpi::NEXT[form.0].load(Relaxed);
             let target = if is_chained(function) || next == 0 { form.entry(FROM_PROGRAM) } else { next };
             SLOTS[form.0].store(target, Release);
+            UNSERVICED[form.0].store(if is_serviced { 0 } else { mpi::REAL[form.0].load(Relaxed) }, Release);
         }
     }
 }

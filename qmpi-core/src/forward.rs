@@ -24,21 +24,26 @@ pub const fn counts(function: Function) -> u32 {
     bits
 }
 
+/// The words of the counts that `counts` names.
 #[inline(always)]
-pub fn all_fit(mut counts: u32, args: &[u64; 16]) -> bool {
-    while counts != 0 {
-        let count = args[counts.trailing_zeros() as usize % 16];
-        if count as i32 as u64 != count {
-            return false;
-        }
-        counts &= counts - 1;
-    }
-    true
+fn count_words(mut counts: u32, call: &raw::Call) -> impl Iterator<Item = u64> {
+    std::iter::from_fn(move || {
+        let word = (counts != 0).then(|| call.args[counts.trailing_zeros() as usize % 16]);
+        counts &= counts.wrapping_sub(1);
+        word
+    })
 }
 
 /// Whether the plain form can carry the call's counts.
 pub fn fits(call: &raw::Call) -> bool {
-    call.large != 0 || all_fit(counts(call.function), &call.args)
+    call.large != 0 || count_words(counts(call.function), call).all(|count| count as i32 as u64 == count)
+}
+
+/// One test for the common case: the plain form, no flag, and small counts. `counts` is the counts or-ed together.
+#[inline(always)]
+pub fn is_common(call: &raw::Call, counts: u64) -> bool {
+    // SAFETY: the header is a word, whose bytes from the fourth on are `large` and `flags`.
+    (unsafe { std::ptr::from_ref(call).cast::<u64>().read() } | counts) < 1 << 24
 }
 
 /// Calls `target` with the call's arguments, and keeps a result that is no error code.
@@ -77,19 +82,21 @@ pub unsafe fn deliver_any(target: usize, call: *mut raw::Call) -> c_int {
     }
 }
 
-/// The last link where MPI has the plain form, which is the link's state. With six arguments or fewer it is a jump.
+/// The last link where MPI has the plain form. With six arguments or fewer it is a jump.
 pub unsafe extern "C-unwind" fn terminal<const FUNCTION: u16>(link: *const raw::Link, call: *mut raw::Call) -> c_int {
     let (count, returns) = const { (Function(FUNCTION).parameters().len(), Function(FUNCTION).returns()) };
-    // SAFETY: the chain gave this link only calls to this function. `large` and `flags` are the header's upper bytes.
+    // SAFETY: the chain gave this link only calls to this function.
     unsafe {
-        if call.cast::<u64>().read() >> 24 != 0 || !all_fit(const { counts(Function(FUNCTION)) }, &(*call).args) {
+        let counts = count_words(const { counts(Function(FUNCTION)) }, &*call).fold(0, |all, count| all | count);
+        if !is_common(&*call, counts) {
             return irregular(link, call);
         }
-        deliver((*link).state as usize, call, Function(FUNCTION), count, returns)
+        let target = mpi::NEXT[Form::new(Function(FUNCTION), false).0].load(Relaxed);
+        deliver(target, call, Function(FUNCTION), count, returns)
     }
 }
 
-/// The last link for every other case: `_c` forms, tools' own calls, reports, and what MPI cannot do.
+/// The last link for every other case: `_c` forms, great counts, tools' own calls, reports, and what MPI cannot do.
 #[cold]
 pub unsafe extern "C-unwind" fn irregular(_: *const raw::Link, call: *mut raw::Call) -> c_int {
     // SAFETY: the call is valid, and each table holds functions of its form's signature.

@@ -16,7 +16,7 @@ macro_rules! say {
 mod abi;
 mod access;
 mod adapters;
-#[path = "arch/x86_64.rs"]
+#[path = "arch/x86_64/mod.rs"]
 mod arch;
 mod attach;
 mod chain;

@@ -83,7 +83,7 @@ fn came_up(model: Option<Handle>) {
     if model.is_none() {
         handles::stand_ins::probe();
     }
-    if !abi::RUNNING.swap(true, AcqRel) {
+    if !abi::set_running(true) {
         if RANK.load(Relaxed) < 0 {
             first_start();
         }
@@ -140,7 +140,7 @@ unsafe fn stop(link: *const raw::Link, call: &mut raw::Call) -> c_int {
         let _setup = SETUP.lock();
         let mut models = MODELS.lock();
         models.retain(|other| *other != model);
-        abi::RUNNING.store(!models.is_empty(), Release);
+        abi::set_running(!models.is_empty());
     }
     error
 }

@@ -40,7 +40,8 @@ impl Form {
 
     /// The code that packs this form's arguments, for one of the `arch::FROM_*` callers.
     pub fn entry(self, from: u8) -> usize {
-        ENTRIES[self.0 / 2][self.0 % 2].map_or(0, |entries| entries[usize::from(from)] as usize)
+        let offset = arch::entry_offset(self.function(), self.large());
+        ENTRIES[self.0 / 2][self.0 % 2].map_or(0, |entries| entries[usize::from(from)] as usize + offset)
     }
 }
 
@@ -77,6 +78,11 @@ impl Symbol {
     pub fn stub(self) -> usize {
         crate::loader::own_definition(self.name())
     }
+}
+
+/// Whether Fortran programs can call the function. The conversions of handles, which bindings use, are for C alone.
+pub fn has_fortran_name(function: Function) -> bool {
+    FORTRAN.binary_search_by_key(&function.0, |(function, _)| function.0).is_ok()
 }
 
 /// The last link's callback for a function.

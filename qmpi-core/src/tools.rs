@@ -181,10 +181,14 @@ pub fn describe(real: &Loaded) {
 }
 
 /// The first QMPI call loads the tools, as the first MPI call does.
-#[inline]
+#[inline(always)]
 pub fn ensure_loaded() {
-    if !crate::attach::is_ready() {
+    #[cold]
+    fn load() {
         keeping_errno(|| attach(0));
+    }
+    if !crate::attach::is_ready() {
+        load();
     }
 }
 

@@ -76,5 +76,12 @@ fn invalid_calls_keep_their_codes_and_handlers_run_once_throw_and_jump() {
         expect(&job.counts("counter"), &[("Send", 8), ("Barrier", 1)]);
         assert_eq!(job.counts("counter"), job.counts("counter#2"));
         assert_eq!(job.counts("counter"), by_function(&t.report()["profile"], "calls"));
+
+        // This PMPI tool's own calls fail too, so its measure is the job with it alone.
+        let alone = t.run("$MPIEXEC -n 1 env LD_PRELOAD=$PWD/libpmpi.so ./errors");
+        for tools in ["./libpmpi.so", "./libpmpi.so:./libcounter.so", "./libcounter.so:./libpmpi.so"] {
+            let job = t.run(&format!("qmpi run -t {tools} -- $MPIEXEC -n 1 ./errors"));
+            assert_eq!((job.lines(), job.counts("p")), (alone.lines(), alone.counts("p")), "{tools} on {}", t.mpi);
+        }
     }
 }

@@ -10,6 +10,7 @@ fn the_examples_and_the_model_hold_with_and_without_tools() {
         ("op_function", 1, "the result is 42"),
         ("inner_comm", 2, "made 2, freed 2"),
         ("model", 1, "the model holds"),
+        ("stand_ins", 1, "each was completed once"),
     ];
     for t in each_mpi() {
         for (name, ranks, phrase) in cases {
@@ -17,6 +18,7 @@ fn the_examples_and_the_model_hold_with_and_without_tools() {
             t.run(&format!("qmpi run {OBSERVERS} -- $MPIEXEC -n {ranks} ./{name}")).says(&[phrase]);
             assert_eq!(t.report()["check"]["findings"], json!([]), "{name} on {}", t.mpi);
         }
+        t.run("$MPIEXEC -n 1 env LD_PRELOAD=$PRELOAD ./stand_ins behind").says(&["each was completed once"]);
         let job =
             t.program("session_file").run("qmpi run -- $MPIEXEC -n 2 ./session_file; cat session.log 2>&1 || true");
         job.says(&[if t.mpi == "openmpi" { "has no sessions" } else { "ab" }]);

@@ -32,7 +32,9 @@ fn every_style_of_tool_reports_what_it_does_alone_in_either_order() {
         styles.iter().for_each(|(name, flags)| build(&t, name, flags));
         let mut tools: Vec<String> = styles.iter().map(|(name, _)| format!("-t ./lib{name}.so")).collect();
         tools.insert(0, "-t profile".into());
-        for _ in 0..2 {
+        // The last tool has a path of its own, so each way of unwinding takes that place once.
+        let (reversed, rotated) = (tools.iter().rev().cloned().collect(), [&tools[7..], &tools[..7]].concat());
+        for tools in [tools, reversed, rotated] {
             let job = t.same_as_bare(&tools.join(" "), "-n 2 ./ring");
             for (name, _) in styles {
                 expect(&job.counts(name), CALLS);
@@ -44,7 +46,6 @@ fn every_style_of_tool_reports_what_it_does_alone_in_either_order() {
             );
             expect(&by_function(&t.report()["profile"], "bytes"), &[("Send", 80), ("Allreduce", 8)]);
             job.says(&["libc saw fopen"]);
-            tools.reverse();
         }
         t.fails("ln -s libnames.so libsame.so; qmpi run -t ./libnames.so -t ./libsame.so -- ./ring")
             .says(&["is named twice"]);

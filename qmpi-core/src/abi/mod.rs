@@ -1,5 +1,7 @@
 //! The facts of the three ABIs. They live here alone, so that no tool freezes a copy.
 
+mod type_sizes;
+
 use crate::loader::Loaded;
 use crate::{arch, mpi};
 use qmpi_sdk::{Address, Handle, Kind, args, raw};
@@ -7,6 +9,8 @@ use qmpi_select::Abi as Family;
 use std::ffi::{CStr, CString, c_char, c_int};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::*};
+
+use type_sizes::TypeSizes;
 
 pub struct Constant {
     pub name: CString,
@@ -19,6 +23,7 @@ pub struct Abi {
     pub library: CString,
     pub constants: Vec<Constant>,
     nulls: [Handle; 12],
+    pub type_sizes: TypeSizes,
     pub world: Handle,
     pub own: Handle,
     pub no_op: Handle,
@@ -29,12 +34,13 @@ pub struct Abi {
     pub in_place: u64,
     pub status_ignore: u64,
     /// Open MPI's one request for everything that is complete at once.
-    empty_request: Option<u64>,
+    empty_request: u64,
+    is_by_mpich: bool,
 }
 
 static ABI: OnceLock<Abi> = OnceLock::new();
 /// Whether MPI answers questions: from its start until it has gone down.
-pub static RUNNING: AtomicBool = AtomicBool::new(false);
+static RUNNING: AtomicBool = AtomicBool::new(false);
 /// Intel MPI's shared send and receive requests, which look like any other. See `stand_ins::probe`.
 pub static PROBED_SHARED: [AtomicU64; 2] = [const { AtomicU64::new(u64::MAX) }; 2];
 
@@ -45,7 +51,13 @@ pub fn get() -> Option<&'static Abi> {
 
 #[inline]
 pub fn running() -> Option<&'static Abi> {
-    get().filter(|_| RUNNING.load(Acquire))
+    // SAFETY: `set_running` has seen that the cell is full.
+    RUNNING.load(Acquire).then(|| unsafe { get().unwrap_unchecked() })
+}
+
+/// Returns whether MPI was running before.
+pub fn set_running(running: bool) -> bool {
+    RUNNING.swap(running && get().is_some(), AcqRel)
 }
 
 pub fn library() -> std::borrow::Cow<'static, str> {
@@ -103,13 +115,17 @@ pub fn identify(real: &Loaded) -> &'static Abi {
     for null in constants.iter().filter(|c| c.kind.is_handle() && c.name.to_bytes().ends_with(b"_NULL")) {
         nulls[null.kind as usize] = Handle(null.value as u64);
     }
-    if family == Family::Mpich {
-        arch::HANDLE_MASK.store(u32::MAX.into(), Relaxed);
+    match family {
+        Family::Mpich => arch::HANDLE_MASK.store(u32::MAX.into(), Relaxed),
+        _ => arch::WIDE_HANDLES.store(true, Relaxed),
     }
+    let library = version_line();
     let abi = Abi {
         family,
-        library: version_line(),
+        is_by_mpich: library.to_bytes().starts_with(b"MPICH"),
+        library,
         nulls,
+        type_sizes: TypeSizes::of(constants.iter().filter(|c| c.kind == Kind::Type).map(|c| Handle(c.value as u64))),
         world: Handle(value(c"MPI_COMM_WORLD") as u64),
         own: Handle(value(c"MPI_COMM_SELF") as u64),
         no_op: Handle(value(c"MPI_NO_OP") as u64),
@@ -119,7 +135,7 @@ pub fn identify(real: &Loaded) -> &'static Abi {
         root: value(c"MPI_ROOT") as c_int,
         in_place: value(c"MPI_IN_PLACE") as u64,
         status_ignore: value(c"MPI_STATUS_IGNORE") as u64,
-        empty_request: address("ompi_request_empty").map(|address| address as u64),
+        empty_request: address("ompi_request_empty").map_or(u64::MAX, |address| address as u64),
         constants,
     };
     ABI.get_or_init(|| abi)
@@ -197,26 +213,20 @@ impl Abi {
         }
     }
 
-    /// The size of a predefined datatype, where the handle itself holds it.
-    #[inline]
-    pub fn size_in_handle(&self, Handle(word): Handle) -> Option<i64> {
-        (self.family == Family::Mpich && word >> 24 == 0x4c).then_some((word >> 8 & 0xff) as i64)
-    }
-
     /// Whether MPI hands this request out for many operations at once.
     ///
     /// # Safety
-    /// The request is live.
-    #[inline]
+    /// The word is a request, live or null.
+    #[inline(always)]
     pub unsafe fn is_shared(&self, Handle(word): Handle) -> bool {
+        // Built in, and a request.
+        let is_built_in = |native: u64| native >> 26 == 0b01_1011;
         match self.family {
-            Family::Mpich => word >> 30 == 1 || PROBED_SHARED.iter().any(|shared| shared.load(Relaxed) == word),
+            Family::OpenMpi => word == self.empty_request,
+            Family::Mpich => is_built_in(word) || PROBED_SHARED.iter().any(|shared| shared.load(Relaxed) == word),
             // There MPICH's handle points to the object, which begins with the native handle.
-            Family::Standard if self.library.to_bytes().starts_with(b"MPICH") => {
-                // SAFETY: the caller's promise.
-                word >= 4096 && unsafe { *(word as *const u32) } >> 30 == 1
-            }
-            _ => Some(word) == self.empty_request,
+            // SAFETY: the caller's promise.
+            _ => self.is_by_mpich && word >= 4096 && is_built_in(unsafe { *(word as *const u32) }.into()),
         }
     }
 }

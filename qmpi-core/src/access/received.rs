@@ -18,6 +18,8 @@ use std::ffi::c_int;
 pub struct RawStatus([c_int; 8]);
 
 impl RawStatus {
+    pub const EMPTY: RawStatus = RawStatus([0; 8]);
+
     /// # Safety
     /// `array` holds that element.
     #[inline(always)]
@@ -41,16 +43,10 @@ impl RawStatus {
 
     #[inline(always)]
     pub fn decode(&self, abi: &Abi) -> Status {
-        let words = self.0;
-        let [source, tag, error] =
-            if abi.family == Family::Mpich { [words[2], words[3], words[4]] } else { [words[0], words[1], words[2]] };
-        let join = |low: c_int, high: u32| i64::from(low as u32) | i64::from(high) << 32;
-        let (cancelled, bytes) = match abi.family {
-            Family::Mpich => (words[1] & 1, join(words[0], words[1] as u32 >> 1)),
-            Family::OpenMpi => (words[3], join(words[4], words[5] as u32)),
-            _ => Self::ask(*self, abi),
-        };
-        Status { source, tag, error, cancelled, bytes }
+        decode(abi.family, |index| self.0[index]).unwrap_or_else(|| {
+            let ([source, tag, error, ..], (cancelled, bytes)) = (self.0, Self::ask(*self, abi));
+            Status { source, tag, error, cancelled, bytes }
+        })
     }
 
     /// The standard ABI leaves the rest of the layout to each MPI.
@@ -67,6 +63,18 @@ impl RawStatus {
         };
         abi::running().and_then(|_| ask()).unwrap_or_default()
     }
+}
+
+/// The status that has these words, where the ABI fixes its whole layout.
+#[inline(always)]
+fn decode(family: Family, word: impl Fn(usize) -> c_int) -> Option<Status> {
+    let join = |low: c_int, high: u32| i64::from(low as u32) | i64::from(high) << 32;
+    let (public, cancelled, bytes) = match family {
+        Family::Mpich => (2, word(1) & 1, join(word(0), word(1) as u32 >> 1)),
+        Family::OpenMpi => (0, word(3), join(word(4), word(5) as u32)),
+        _ => return None,
+    };
+    Some(Status { source: word(public), tag: word(public + 1), error: word(public + 2), cancelled, bytes })
 }
 
 /// Puts what a status says into a receive's transfer. `source` turns its rank into a world rank.
@@ -112,17 +120,36 @@ pub unsafe fn matched(abi: &Abi, call: &Call, transfer: &mut Transfer) {
 
 #[unsafe(no_mangle)]
 pub unsafe extern "C-unwind" fn qmpi_call_received(call: &Call, transfer: &mut Transfer) -> c_int {
-    let (Some(abi), plan) = (abi::running(), plan::of(call.function)) else { return 0 };
+    let Some(abi) = abi::running() else { return 0 };
+    // SAFETY: the call has succeeded, so MPI has written its status.
+    unsafe {
+        // A reply waits for this, so `MPI_Recv` from a given source has a short cut.
+        let is_plain = call.function == Function::RECV && transfer.source >= 0;
+        let status = written(abi, call.args[6]) as *const c_int;
+        let plain = is_plain.then(|| decode(abi.family, |index| status.add(index).read())).flatten();
+        let Some(status) = plain.filter(|status| status.source >= 0) else { return any_received(call, transfer, abi) };
+        (transfer.receive_tag, transfer.received) = (status.tag, status.bytes.max(0));
+    }
+    1
+}
+
+/// Where a blocking receive has left the status, given the program's argument.
+#[inline(always)]
+fn written(abi: &Abi, status: u64) -> u64 {
+    if status == abi.status_ignore { crate::arch::thread().ignored_status.as_ptr() as u64 } else { status }
+}
+
+#[inline(never)]
+unsafe extern "C-unwind" fn any_received(call: &Call, transfer: &mut Transfer, abi: &Abi) -> c_int {
+    let plan = plan::of(call.function);
     let Some(pointer) = word(call, plan.status).filter(|_| call.function.is(Traits::RECEIVES | Traits::PROBES)) else {
         return 0;
     };
     // SAFETY: the call has succeeded, so MPI has written its flag and its status.
     let status = unsafe {
-        let pointer =
-            if pointer == abi.status_ignore { crate::arch::thread().ignored_status.as_ptr() as u64 } else { pointer };
         match word(call, plan.flag) {
             Some(flag) if *(flag as *const c_int) == 0 => Status { cancelled: 1, ..Status::default() },
-            _ => RawStatus::at(abi, pointer, 0).decode(abi),
+            _ => RawStatus::at(abi, written(abi, pointer), 0).decode(abi),
         }
     };
     settle(abi, transfer, &status, |rank| {

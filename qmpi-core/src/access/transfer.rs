@@ -14,7 +14,8 @@ use std::ffi::c_int;
 pub fn type_size(abi: &Abi, datatype: Handle) -> i64 {
     // SAFETY: the program is passing the datatype to MPI, and it is not null.
     let ask = || unsafe { mpi::get(|size| args::TypeSizeX { datatype, size }) };
-    abi.size_in_handle(datatype).or_else(|| abi.is_live(Kind::Type, datatype).then(ask)?).unwrap_or(0).max(0)
+    let ask = || abi.is_live(Kind::Type, datatype).then(ask)?.inspect(|&size| abi.type_sizes.learn(datatype, size));
+    abi.type_sizes.get(datatype).or_else(ask).unwrap_or(0).max(0)
 }
 
 #[inline]
@@ -183,37 +184,42 @@ unsafe fn describe_others(abi: &Abi, call: &Call, plan: &Plan, transfer: &mut Tr
     }
 }
 
-/// It takes a short cut for the commonest calls, whose arguments begin with a buffer, a count, a datatype, a peer, a tag and a communicator.
 #[unsafe(no_mangle)]
 unsafe extern "C-unwind" fn qmpi_call_transfer(call: &Call, index: c_int, transfer: &mut Transfer) -> c_int {
-    let sends = call.function == Function::SEND || call.function == Function::ISEND;
-    let is_common = index == 0 && (sends || call.function == Function::RECV || call.function == Function::IRECV);
     let Some(abi) = abi::running() else { return 0 };
-    let [_, count, datatype, rank, tag, comm, ..] = call.args;
-    if is_common && rank as c_int == abi.proc_null {
-        *transfer = Transfer::none(call.function);
-    } else if is_common
-        && comm == abi.world.0
+    let is_done = match call.function {
+        Function::SEND | Function::ISEND if index == 0 => common::<true>(abi, call, transfer),
+        Function::RECV | Function::IRECV if index == 0 => common::<false>(abi, call, transfer),
+        _ => false,
+    };
+    // SAFETY: the call is valid.
+    if is_done { 1 } else { unsafe { any_transfer(call, index, transfer, abi) } }
+}
+
+/// A short cut for a predefined datatype on the world. The call's arguments begin with a buffer, a count, a datatype, a
+/// peer, a tag and a communicator.
+#[inline(always)]
+fn common<const SENDS: bool>(abi: &Abi, call: &Call, transfer: &mut Transfer) -> bool {
+    let ([_, count, datatype, rank, tag, comm, ..], none) = (call.args, Transfer::none(call.function));
+    if comm == abi.world.0
         && rank < crate::life::SIZE.load(std::sync::atomic::Ordering::Relaxed) as u64
+        && count <= i32::MAX as u64
+        && let Some(size) = abi.type_sizes.get(Handle(datatype))
     {
-        let (bytes, tag) = (
-            product(abi, count as i64, || Some(datatype)),
-            if tag as c_int == abi.any_tag { raw::TAG_ANY } else { tag as c_int },
-        );
-        let none = Transfer { comm_id: comms::WORLD_ID, ..Transfer::none(call.function) };
-        *transfer = match sends {
-            true => Transfer { destination: rank as c_int, send_tag: tag, sent: bytes, ..none },
-            false => Transfer { source: rank as c_int, receive_tag: tag, received: bytes, ..none },
+        let (rank, bytes, comm_id) = (rank as c_int, count as i64 * size, comms::WORLD_ID);
+        let tag = if tag as c_int == abi.any_tag { raw::TAG_ANY } else { tag as c_int };
+        *transfer = match SENDS {
+            true => Transfer { destination: rank, send_tag: tag, sent: bytes, comm_id, ..none },
+            false => Transfer { source: rank, receive_tag: tag, received: bytes, comm_id, ..none },
         };
-    } else {
-        // SAFETY: the call is valid.
-        return unsafe { any_transfer(abi, call, index, transfer) };
+        return true;
     }
-    1
+    *transfer = none;
+    rank as c_int == abi.proc_null
 }
 
 #[inline(never)]
-unsafe fn any_transfer(abi: &Abi, call: &Call, index: c_int, transfer: &mut Transfer) -> c_int {
+unsafe extern "C-unwind" fn any_transfer(call: &Call, index: c_int, transfer: &mut Transfer, abi: &Abi) -> c_int {
     let function = call.function;
     if function.is(Traits::MOVES_DATA | Traits::PROBES) && !function.is(Traits::PERSISTENT) && index == 0 {
         // SAFETY: the call is valid.

@@ -12,8 +12,10 @@ use crate::{chain, mpi};
 use qmpi_sdk::raw::{self, Call, Link};
 use qmpi_sdk::table::Shape;
 use qmpi_sdk::{Error, Function, Kind, Result, Traits};
+use qmpi_select::Style;
 use rustc_hash::FxHashMap;
 use std::ffi::{c_char, c_int, c_void};
+use std::mem::offset_of;
 use std::ptr::null;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -27,8 +29,10 @@ struct Wrapper {
     code: [usize; 2],
     /// The argument that tells the program's call from one of the tool's own to the same function.
     mark: Option<usize>,
-    /// One bit for each count passed by value.
-    counts: u32,
+    /// The words of a call that hold its counts, from the header on. The header stands in for a missing one.
+    counts: [u8; 2],
+    /// The link's callback where only MPI comes after it.
+    at_end: raw::Callback,
     /// The option `expose`.
     exposes: bool,
 }
@@ -38,14 +42,15 @@ struct Wrapper {
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Running {
+    /// First, for the assembly.
     link: *const Link,
-    call: *const Call,
-    progress: Progress,
+    pub call: *const Call,
+    pub progress: Progress,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 #[repr(u64)]
-enum Progress {
+pub enum Progress {
     Waiting = 0,
     Continued,
     /// The tool has called the function, but not in a way that looks like the program's call.
@@ -71,67 +76,98 @@ impl RunningCell {
     }
 
     #[inline(always)]
+    fn get_link(&self) -> *const Link {
+        // SAFETY: the cell is this thread's own.
+        unsafe { (*self.0.as_ptr()).link }
+    }
+
+    #[inline(always)]
     fn set(&self, running: Running) {
         self.0.set(running);
     }
 
-    /// Without a link, the other fields mean nothing.
+    /// Returns how far the wrapper had come. Without a link, the other fields mean nothing.
     #[inline(always)]
-    fn clear(&self) {
+    fn clear(&self) -> Progress {
         // SAFETY: the cell is this thread's own.
-        unsafe { (*self.0.as_ptr()).link = null() };
+        unsafe {
+            (*self.0.as_ptr()).link = null();
+            (*self.0.as_ptr()).progress
+        }
     }
 }
 
 /// The application's return address, while a PMPI tool's wrapper runs.
 pub fn caller() -> Option<usize> {
-    let running = arch::thread().wrapper.get();
+    let (running, last) = (arch::thread().wrapper.get(), arch::thread().last_wrappers_caller.get());
     // SAFETY: the call lies on this thread's stack.
-    (!running.link.is_null()).then(|| unsafe { (*running.call).caller })
+    Some(if running.link.is_null() { last } else { unsafe { (*running.call).caller } }).filter(|&caller| caller != 0)
 }
 
-/// `COUNT` words are passed; the wrapper ignores those that it does not take.
-unsafe extern "C-unwind" fn enter<const COUNT: usize, const PLAIN: bool>(link: *const Link, call: *mut Call) -> c_int {
-    // SAFETY: `init` made the state a `Wrapper` of this function.
+/// The common case. `COUNT` words are passed; the wrapper ignores those that it does not take.
+///
+/// Where only MPI comes after the tool, the program's call and the tool's own go the same way, so none is awaited.
+unsafe extern "C-unwind" fn enter<const COUNT: usize, const AT_END: bool>(link: *const Link, call: *mut Call) -> c_int {
+    let thread = arch::thread();
+    // SAFETY: `init` made the state a `Wrapper` of this function, whose `counts` lie within a call.
     unsafe {
         let wrapper = &*(*link).state.cast::<Wrapper>();
-        let code = wrapper.code[usize::from((*call).large != 0)];
-        let running = &arch::thread().wrapper;
-        if !running.get().link.is_null() {
-            return enter_nested(link, call);
+        let [first, second] = wrapper.counts.map(|word| call.cast::<u64>().add(word.into()).read());
+        if !forward::is_common(&*call, first | second) || !thread.wrapper.get_link().is_null() {
+            return enter_any(link, call);
         }
-        // A wrapper would make a reported call's communication again, and would cut a count that does not fit.
-        if code == 0
-            || (*call).flags & SERVICED != 0
-            || !(forward::all_fit(wrapper.counts, &(*call).args) || (*call).large != 0)
-        {
-            std::hint::cold_path();
-            return raw::next(link, call);
+        let deliver = || forward::deliver(wrapper.code[0], call, Function::SEND, COUNT, Kind::Error);
+        if !AT_END {
+            return awaiting(link, call, deliver);
         }
-        running.set(Running { link, call, progress: Progress::Waiting });
-        let error = match PLAIN {
-            true => forward::deliver(code, call, Function::SEND, COUNT, Kind::Error),
-            false => forward::deliver_any(code, call),
-        };
-        running.clear();
-        if running.get().progress == Progress::Strayed {
-            report(link, call, error);
-        }
+        let outer = thread.last_wrappers_caller.replace((*call).caller);
+        let error = deliver();
+        thread.last_wrappers_caller.set(outer);
         error
     }
 }
 
-/// A call that comes while a wrapper is running, as from a callback that the tool makes to the program.
 #[cold]
 #[inline(never)]
-unsafe fn enter_nested(link: *const Link, call: *mut Call) -> c_int {
+unsafe extern "C-unwind" fn enter_any(link: *const Link, call: *mut Call) -> c_int {
     let cell = &arch::thread().wrapper;
+    // Another wrapper may be running, if it has called the program back.
     let outer = cell.get();
     cell.clear();
-    // SAFETY: the link and the call are those that `enter` got.
-    let error = unsafe { ((*link).callback)(link, call) };
+    // SAFETY: `init` made the state a `Wrapper` of this function.
+    let error = unsafe {
+        let code = (*(*link).state.cast::<Wrapper>()).code[usize::from((*call).large != 0)];
+        // A wrapper would make a reported call's communication again, and would cut a count that does not fit.
+        if code == 0 || (*call).flags & SERVICED != 0 || !forward::fits(&*call) {
+            raw::next(link, call)
+        } else {
+            awaiting(link, call, || forward::deliver_any(code, call))
+        }
+    };
     cell.set(outer);
     error
+}
+
+/// Runs the tool's wrapper, and waits for it to pass the call on.
+#[inline(always)]
+unsafe fn awaiting(link: *const Link, call: *mut Call, deliver: impl FnOnce() -> c_int) -> c_int {
+    arch::thread().wrapper.set(Running { link, call, progress: Progress::Waiting });
+    let error = deliver();
+    if arch::thread().wrapper.clear() == Progress::Strayed {
+        // SAFETY: they are those that the link got.
+        unsafe { report(link, call, error) };
+    }
+    error
+}
+
+/// Gives the link before MPI its shorter path, if it is a PMPI tool's.
+pub fn make_last(link: &mut Link) {
+    // SAFETY: a link's tool is null or an instance, and `init` made a PMPI tool's state a `Wrapper`.
+    unsafe {
+        if link.tool.cast::<Instance>().as_ref().is_some_and(|tool| tool.choice.file.style == Style::Pmpi) {
+            link.callback = (*link.state.cast::<Wrapper>()).at_end;
+        }
+    }
 }
 
 /// A wrapper cannot pass the further arguments on, and many pass nothing on; so we do, after it.
@@ -353,14 +389,18 @@ pub fn init(instance: &'static Instance, object: &std::sync::Arc<Loaded>, was_lo
     for function in Function::all() {
         let code = [false, true].map(|large| wrapper_of(Form::new(function, large)));
         if code != [0, 0] {
-            let callback: raw::Callback = match function.parameters().len() {
-                _ if function == Function::PCONTROL => enter_pcontrol,
-                _ if function.returns() != Kind::Error => enter::<0, false>,
-                ..=6 => enter::<6, true>,
-                _ => enter::<14, true>,
+            let mut counts = (0..16).filter(|index| forward::counts(function) >> index & 1 != 0);
+            let mut count = || counts.next().map_or(0, |index| (offset_of!(Call, args) / 8 + index) as u8);
+            let (counts, has_more) = ([count(), count()], count() != 0);
+            let [callback, at_end]: [raw::Callback; 2] = match function.parameters().len() {
+                _ if function == Function::PCONTROL => [enter_pcontrol; 2],
+                _ if function.returns() != Kind::Error || code[0] == 0 || has_more => [enter_any; 2],
+                ..=6 => [enter::<6, false>, enter::<6, true>],
+                7..=8 => [enter::<8, false>, enter::<8, true>],
+                _ => [enter::<14, false>, enter::<14, true>],
             };
-            let wrapper =
-                Box::new(Wrapper { function, code, mark: mark(function), counts: forward::counts(function), exposes });
+            let at_end = if exposes { callback } else { at_end };
+            let wrapper = Box::new(Wrapper { function, code, mark: mark(function), counts, at_end, exposes });
             instance.intercept(function, Some(callback), Box::into_raw(wrapper) as usize);
         }
     }

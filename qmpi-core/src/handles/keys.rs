@@ -3,7 +3,7 @@
 use parking_lot::Mutex;
 use qmpi_sdk::raw::{self, DeleteFn, Deletion};
 use qmpi_sdk::{Handle, Kind};
-use smallvec::SmallVec;
+
 use std::ffi::c_int;
 use std::ptr::{null, null_mut};
 use std::sync::atomic::{AtomicI32, AtomicUsize, Ordering::*};
@@ -52,40 +52,51 @@ pub fn event(kind: Kind, handle: &Handle, reason: c_int, call: Option<&raw::Call
     Deletion { kind: kind as c_int, reason, handle, value: null_mut(), status: null(), transfer: null(), call }
 }
 
-impl Attribute {
-    #[inline]
-    pub fn new(key: c_int, value: usize) -> Option<Attribute> {
-        let slot = slot(key)?;
-        let [on_delete, on_complete, state] =
-            [&slot.on_delete, &slot.on_complete, &slot.state].map(|word| word.load(Relaxed));
-        Some(Attribute { key, value, on_delete, on_complete, state })
+/// A key that exists.
+pub struct Key(c_int, &'static Slot);
+
+impl Key {
+    #[inline(always)]
+    pub fn find(key: c_int) -> Option<Key> {
+        slot(key).map(|slot| Key(key, slot))
     }
 
+    #[inline(always)]
+    pub fn attribute(self, value: usize) -> Attribute {
+        let Key(key, slot) = self;
+        let [on_delete, on_complete, state] =
+            [&slot.on_delete, &slot.on_complete, &slot.state].map(|word| word.load(Relaxed));
+        Attribute { key, value, on_delete, on_complete, state }
+    }
+}
+
+impl Attribute {
     /// No lock may be held: the callback may call MPI, and us.
     #[inline]
-    fn run(&self, callback: usize, event: Deletion) {
+    fn run(&self, callback: usize, event: &mut Deletion) {
         // SAFETY: the word is 0 or the key's callback, which was given with this state.
         unsafe {
             if let Some(callback) = std::mem::transmute::<usize, Option<DeleteFn>>(callback) {
-                callback(&Deletion { value: self.value as _, ..event }, self.state as _);
+                event.value = self.value as _;
+                callback(event, self.state as _);
             }
         }
     }
 
     #[inline]
-    pub fn delete(&self, event: Deletion) {
+    pub fn delete(&self, event: &mut Deletion) {
         self.run(self.on_delete, event);
     }
 
     #[inline]
-    pub fn complete(&self, event: Deletion) {
+    pub fn complete(&self, event: &mut Deletion) {
         self.run(self.on_complete, event);
     }
 }
 
 /// Oldest first.
 #[derive(Clone, Default)]
-pub struct Attributes(pub SmallVec<[Attribute; 2]>);
+pub struct Attributes(pub Vec<Attribute>);
 
 impl Attributes {
     pub fn get(&self, key: c_int) -> Option<usize> {

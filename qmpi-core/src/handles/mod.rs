@@ -2,12 +2,14 @@
 
 pub mod keys;
 pub mod objects;
+pub mod request_pool;
+mod request_table;
 pub mod requests;
 pub mod stand_ins;
 
 use crate::abi::{self, Abi};
 use crate::chain;
-use keys::Attribute;
+use keys::Key;
 use qmpi_sdk::{Handle, Kind, raw};
 use std::ffi::c_int;
 
@@ -34,15 +36,26 @@ fn code(work: impl FnOnce() -> Result<(), c_int>) -> c_int {
 
 #[unsafe(no_mangle)]
 pub unsafe extern "C-unwind" fn qmpi_attr_set(kind: c_int, pointer: u64, key: c_int, value: usize) -> c_int {
+    // SAFETY: the pointer is null or leads to a handle, which we may replace.
+    unsafe {
+        if kind == Kind::Request as c_int && requests::set_on_shared(pointer, key, value).is_some() {
+            return raw::SUCCESS;
+        }
+        set(kind, pointer, key, value)
+    }
+}
+
+#[inline(never)]
+unsafe extern "C-unwind" fn set(kind: c_int, pointer: u64, key: c_int, value: usize) -> c_int {
     code(|| {
-        // SAFETY: the pointer is null or leads to a handle, which we may replace.
+        // SAFETY: the caller's promise.
         let (abi, kind, mut handle) = unsafe { checked(kind, pointer) }?;
-        let attribute = Attribute::new(key, value).ok_or(raw::ERR_KEY)?;
+        let attribute = Key::find(key).ok_or(raw::ERR_KEY)?.attribute(value);
         let replaced = match kind {
             Kind::Request => {
                 chain::require(chain::REQUEST_ATTRIBUTES);
                 // SAFETY: as above.
-                unsafe { requests::set(abi, pointer, &mut handle, attribute) }
+                unsafe { requests::set(abi, pointer, &mut handle, attribute) }?
             }
             Kind::Message => {
                 chain::require(chain::MESSAGE_ATTRIBUTES);
@@ -50,7 +63,7 @@ pub unsafe extern "C-unwind" fn qmpi_attr_set(kind: c_int, pointer: u64, key: c_
             }
             _ => objects::set(kind, handle, attribute),
         };
-        replaced.inspect(|old| old.delete(keys::event(kind, &handle, raw::REASON_REPLACED, None)));
+        replaced.inspect(|old| old.delete(&mut keys::event(kind, &handle, raw::REASON_REPLACED, None)));
         Ok(())
     })
 }
@@ -89,7 +102,7 @@ pub unsafe extern "C-unwind" fn qmpi_attr_delete(kind: c_int, pointer: u64, key:
             Kind::Request => requests::attributes(handle, |list| list.remove(key)),
             _ => objects::attributes(kind, handle, |list| list.remove(key)),
         };
-        removed.inspect(|old| old.delete(keys::event(kind, &handle, raw::REASON_DELETED, None)));
+        removed.inspect(|old| old.delete(&mut keys::event(kind, &handle, raw::REASON_DELETED, None)));
         Ok(())
     })
 }

@@ -51,7 +51,7 @@ pub fn delete_all(kind: Kind, handle: Handle, reason: c_int, call: &Call) {
     };
     let newest = || OBJECTS.get_mut(&(kind, handle)).filter(|object| is_due(object))?.attributes.as_mut()?.0.pop();
     while let Some(attribute) = newest() {
-        attribute.delete(keys::event(kind, &handle, reason, Some(call)));
+        attribute.delete(&mut keys::event(kind, &handle, reason, Some(call)));
     }
     OBJECTS.remove_if(&(kind, handle), |_, object| is_due(object));
 }

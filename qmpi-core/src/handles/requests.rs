@@ -1,13 +1,10 @@
-//! Requests: their attributes, what they move, and their completion.
-//!
-//! A call that may free a request first takes it out of the table, and puts it back if it survives. MPI may give a
-//! freed handle to another thread at once, and that thread must not find our entry.
+//! Follows requests from the call that makes them to their completion, and runs their attributes' callbacks.
 
 use super::keys::{self, Attribute, Attributes};
-use super::stand_ins::StandIn;
-use crate::Table;
+use super::request_table::{self, Request};
+use super::{request_pool, stand_ins};
 use crate::abi::{self, Abi};
-use crate::access::comms::{self, Members};
+use crate::access::comms;
 use crate::access::plan::{self, word};
 use crate::access::received::{self, RawStatus};
 use crate::chain::{self, Service};
@@ -19,57 +16,72 @@ use std::ffi::c_int;
 use std::mem::ManuallyDrop;
 use std::sync::Arc;
 
-#[derive(Default)]
-struct Request {
-    attributes: Attributes,
-    stand_in: Option<&'static StandIn>,
-    transfer: Option<Transfer>,
-    /// For a receive from any source on a communicator other than the world.
-    members: Option<Arc<Members>>,
-    /// A persistent request that has been started and has not completed.
-    started: bool,
-}
-
-static REQUESTS: Table<Handle, Box<Request>> = crate::table();
-
 pub fn transfer(request: Handle) -> Option<Transfer> {
-    REQUESTS.get(&request)?.transfer
-}
-
-pub fn forget(request: Handle) {
-    REQUESTS.remove(&request);
+    request_table::with(request, |request| request.transfer)?
 }
 
 pub fn attributes<T>(request: Handle, work: impl FnOnce(&mut Attributes) -> Option<T>) -> Option<T> {
-    work(&mut REQUESTS.get_mut(&request)?.attributes)
+    request_table::with(request, |request| work(&mut request.attributes))?
 }
 
-/// Gives the program a stand-in if its request is shared.
+/// If the program's request is shared, gives it a stand-in. The result is that one's empty entry, for the table.
 ///
 /// # Safety
 /// `pointer` leads to the program's variable, which holds the live `handle`.
 #[inline(always)]
-unsafe fn make_unique(abi: &Abi, pointer: u64, handle: &mut Handle) -> Option<&'static StandIn> {
+unsafe fn make_unique(abi: &Abi, pointer: u64, handle: &mut Handle) -> Option<Box<Request>> {
     // SAFETY: the caller's promise.
     unsafe {
-        abi.is_shared(*handle).then(|| StandIn::take(*handle))?.inspect(|stand_in| {
-            *handle = stand_in.handle();
-            abi.write(Kind::Request, false, pointer, 0, handle.0);
-        })
+        let request;
+        (request, *handle) = if abi.is_shared(*handle) { stand_ins::take(*handle)? } else { return None };
+        abi.write(Kind::Request, false, pointer, 0, handle.0);
+        Some(request)
     }
 }
 
+/// Returns the attribute that it replaces.
+///
 /// # Safety
 /// As for `make_unique`.
-#[inline]
-pub unsafe fn set(abi: &Abi, pointer: u64, handle: &mut Handle, attribute: Attribute) -> Option<Attribute> {
+#[inline(always)]
+pub unsafe fn set(
+    abi: &Abi,
+    pointer: u64,
+    handle: &mut Handle,
+    attribute: Attribute,
+) -> Result<Option<Attribute>, c_int> {
     // SAFETY: the caller's promise.
-    let stand_in = unsafe { make_unique(abi, pointer, handle) };
-    REQUESTS
-        .entry(*handle)
-        .or_insert_with(|| Box::new(Request { stand_in, ..Request::default() }))
-        .attributes
-        .set(attribute)
+    let Some(mut request) = (unsafe { make_unique(abi, pointer, handle) }) else {
+        return request_table::with_new(*handle, move |request| request.attributes.set(attribute))
+            .ok_or(raw::ERR_HANDLE);
+    };
+    request.attributes.0.push(attribute);
+    request_table::put(*handle, request);
+    Ok(None)
+}
+
+/// `qmpi_attr_set` for a shared request, where MPI's own calls take a few nanoseconds. It calls nothing, and does nothing
+/// unless all is ready.
+///
+/// # Safety
+/// `pointer` is null or leads to the program's request.
+#[inline(always)]
+pub unsafe fn set_on_shared(pointer: u64, key: c_int, value: usize) -> Option<()> {
+    let abi = abi::running().filter(|_| pointer != 0 && chain::is_in_effect(chain::REQUEST_ATTRIBUTES))?;
+    // SAFETY: the caller's promise.
+    unsafe {
+        let shared =
+            Some(Handle(abi.read(Kind::Request, false, pointer, 0))).filter(|&handle| abi.is_shared(handle))?;
+        let key = keys::Key::find(key)?;
+        let (mut request, stand_in) = stand_ins::take_ready(shared)?;
+        abi.write(Kind::Request, false, pointer, 0, stand_in.handle().0);
+        // The list is empty, and `take_ready` has seen that it has room.
+        let list = &mut request.attributes.0;
+        list.as_mut_ptr().write(key.attribute(value));
+        list.set_len(1);
+        stand_in.hold(request);
+    }
+    Some(())
 }
 
 unsafe fn make(link: *const raw::Link, call: &mut Call) -> c_int {
@@ -93,11 +105,9 @@ unsafe fn make(link: *const raw::Link, call: &mut Call) -> c_int {
         if abi.is_live(Kind::Request, handle)
             && (chain::has_service(raw::WANT_REQUESTS as u32) || !abi.is_shared(handle))
         {
-            let stand_in = make_unique(abi, pointer, &mut handle);
-            REQUESTS.insert(
-                handle,
-                Box::new(Request { stand_in, transfer: Some(transfer), members, ..Request::default() }),
-            );
+            let mut request = make_unique(abi, pointer, &mut handle).unwrap_or_else(|| request_pool::take(false));
+            (request.transfer, request.members) = (Some(transfer), members);
+            request_table::put(handle, request);
         }
         error
     }
@@ -134,7 +144,7 @@ unsafe fn take_one(abi: &Abi, array: u64, index: usize) -> Option<(usize, Handle
     unsafe {
         let handle = Some(Handle(abi.read(Kind::Request, false, array, index)))
             .filter(|&handle| handle != abi.null(Kind::Request))?;
-        let (_, request) = REQUESTS.remove(&handle)?;
+        let request = request_table::take(handle)?;
         request.stand_in.inspect(|stand_in| abi.write(Kind::Request, false, array, index, stand_in.shared().0));
         Some((index, handle, request))
     }
@@ -148,29 +158,26 @@ unsafe fn put_back(abi: &Abi, array: u64, index: usize, request: Box<Request>) {
     // SAFETY: the caller's promise.
     unsafe {
         request.stand_in.inspect(|stand_in| abi.write(Kind::Request, false, array, index, stand_in.handle().0));
-        REQUESTS.insert(Handle(abi.read(Kind::Request, false, array, index)), request);
+        request_table::put(Handle(abi.read(Kind::Request, false, array, index)), request);
     }
 }
 
-impl Request {
-    /// Runs the callbacks of a request that is gone.
-    #[inline(always)]
-    fn end(&mut self, event: Deletion) {
-        while let Some(attribute) = self.attributes.0.pop() {
-            attribute.delete(event);
-        }
-        self.stand_in.inspect(|stand_in| stand_in.give_back());
+/// Puts into a receive's transfer what its status says.
+#[inline(never)]
+fn settle(abi: &Abi, transfer: &mut Transfer, members: Option<&comms::Members>, status: &RawStatus) {
+    // MPI leaves the status of any other operation undefined, a nonblocking send-receive's in practice too.
+    if [Function::RECV, Function::MRECV].contains(&transfer.function().blocking()) {
+        let source = |rank| members.map_or(rank, |members| members.world_rank(rank));
+        received::settle(abi, transfer, &status.decode(abi), source);
     }
+}
 
-    #[inline(always)]
-    fn outcome(&self, abi: &Abi, status: &RawStatus) -> Option<Transfer> {
-        let mut transfer = self.transfer?;
-        // MPI leaves the status of any other operation undefined, a nonblocking send-receive's in practice too.
-        if [Function::RECV, Function::MRECV].contains(&transfer.function().blocking()) {
-            let source = |rank| self.members.as_ref().map_or(rank, |members| members.world_rank(rank));
-            received::settle(abi, &mut transfer, &status.decode(abi), source);
-        }
-        Some(transfer)
+#[inline(always)]
+fn completion(call: &Call, handle: &Handle, status: &RawStatus, transfer: Option<&Transfer>) -> Deletion {
+    Deletion {
+        status: std::ptr::from_ref(status).cast(),
+        transfer: transfer.map_or(std::ptr::null(), std::ptr::from_ref),
+        ..keys::event(Kind::Request, handle, raw::REASON_COMPLETED, Some(call))
     }
 }
 
@@ -206,55 +213,74 @@ unsafe fn conclude(
     call: &Call,
     (index, handle, mut request): (usize, Handle, Box<Request>),
     array: u64,
-    status: Option<RawStatus>,
+    status: Option<&RawStatus>,
 ) {
     // SAFETY: the caller's promise.
-    let is_gone = Handle(unsafe { abi.read(Kind::Request, false, array, index) }) == abi.null(Kind::Request);
-    if !(is_gone || (request.started && status.is_some())) {
+    if Handle(unsafe { abi.read(Kind::Request, false, array, index) }) != abi.null(Kind::Request) {
         // SAFETY: as above.
-        return unsafe { put_back(abi, array, index, request) };
+        return unsafe { keep(abi, call, (index, handle, request), array, status) };
     }
-    let status = status.unwrap_or_default();
-    let transfer = request.outcome(abi, &status);
-    let event = Deletion {
-        status: (&raw const status).cast(),
-        transfer: transfer.as_ref().map_or(std::ptr::null(), std::ptr::from_ref),
-        ..keys::event(Kind::Request, &handle, raw::REASON_COMPLETED, Some(call))
-    };
-    if is_gone {
-        request.attributes.0.iter().rev().for_each(|attribute| attribute.complete(event));
-        request.end(event);
+    let status = status.unwrap_or(&RawStatus::EMPTY);
+    if let Some(transfer) = &mut request.transfer {
+        settle(abi, transfer, request.members.as_deref(), status);
+    }
+    let mut event = completion(call, &handle, status, request.transfer.as_ref());
+    if let [only] = &request.attributes.0[..] {
+        only.complete(&mut event);
+        only.delete(&mut event);
     } else {
-        request.started = false;
-        let attributes = request.attributes.clone();
-        // SAFETY: as above.
-        unsafe { put_back(abi, array, index, request) };
-        attributes.0.iter().rev().for_each(|attribute| attribute.complete(event));
+        std::hint::cold_path();
+        request.attributes.0.iter().rev().for_each(|attribute| attribute.complete(&mut event));
+        request.attributes.0.iter().rev().for_each(|attribute| attribute.delete(&mut event));
     }
+    request_pool::give(request);
 }
 
-/// `MPI_Wait`, which is common enough for a path of its own.
+/// `conclude` for a request that is not complete, or is persistent.
+#[inline(never)]
+unsafe fn keep(
+    abi: &Abi,
+    call: &Call,
+    (index, handle, mut request): (usize, Handle, Box<Request>),
+    array: u64,
+    status: Option<&RawStatus>,
+) {
+    let Some(status) = status.filter(|_| request.started) else {
+        // SAFETY: the caller's promise.
+        return unsafe { put_back(abi, array, index, request) };
+    };
+    request.started = false;
+    let (attributes, mut transfer) = (request.attributes.clone(), request.transfer);
+    if let Some(transfer) = &mut transfer {
+        settle(abi, transfer, request.members.as_deref(), status);
+    }
+    // SAFETY: as above.
+    unsafe { put_back(abi, array, index, request) };
+    let mut event = completion(call, &handle, status, transfer.as_ref());
+    attributes.0.iter().rev().for_each(|attribute| attribute.complete(&mut event));
+}
+
+/// `MPI_Wait`, which is common enough for a path of its own. It puts our status into the call itself: if an error
+/// handler jumps, that call is abandoned too.
 unsafe fn wait(link: *const raw::Link, call: &mut Call) -> c_int {
     let [pointer, given, ..] = call.args;
     // SAFETY: the call is the one that we got, and our status outlives it.
     unsafe {
         let abi = abi::running().filter(|_| pointer != 0 && call.flags & REPORTED == 0);
         let Some((abi, taken)) = abi.and_then(|abi| Some((abi, ManuallyDrop::new(take_one(abi, pointer, 0)?)))) else {
+            std::hint::cold_path();
             return raw::next(link, call);
         };
-        let (mut status, mut copy) = (RawStatus::default(), std::mem::MaybeUninit::<Call>::uninit());
+        let mut status = RawStatus::EMPTY;
         let is_ignored = given == abi.status_ignore;
-        let copy = copy.as_mut_ptr();
-        copy.cast::<[u64; 2]>().write(std::ptr::from_ref(call).cast::<[u64; 2]>().read());
-        (&raw mut (*copy).args)
-            .cast::<[u64; 2]>()
-            .write([pointer, if is_ignored { &raw mut status as u64 } else { given }]);
-        let error = raw::next(link, copy);
+        call.args[1] = if is_ignored { &raw mut status as u64 } else { given };
+        let error = raw::next(link, call);
+        call.args[1] = given;
         if !is_ignored && given != 0 {
             status = RawStatus::at(abi, given, 0);
         }
         *status.error(abi) = error;
-        conclude(abi, call, ManuallyDrop::into_inner(taken), pointer, Some(status));
+        conclude(abi, call, ManuallyDrop::into_inner(taken), pointer, Some(&status));
         error
     }
 }
@@ -286,7 +312,7 @@ unsafe fn complete(link: *const raw::Link, call: &mut Call) -> c_int {
                 Some(own) if *own == abi::error("MPI_ERR_PENDING") => status = None,
                 _ => {}
             }
-            conclude(abi, call, request, array, status);
+            conclude(abi, call, request, array, status.as_ref());
         }
         ManuallyDrop::drop(&mut taken);
         ManuallyDrop::drop(&mut own);
@@ -312,12 +338,12 @@ unsafe fn start(link: *const raw::Link, call: &mut Call) -> c_int {
 unsafe fn free(link: *const raw::Link, call: &mut Call) -> c_int {
     // SAFETY: the call is the one that we got.
     unsafe {
-        for (_, handle, mut request) in
-            abi::running().into_iter().flat_map(|abi| ManuallyDrop::into_inner(take(abi, call)))
+        for (_, handle, request) in abi::running().into_iter().flat_map(|abi| ManuallyDrop::into_inner(take(abi, call)))
         {
-            let transfer = request.transfer;
-            let transfer = transfer.as_ref().map_or(std::ptr::null(), std::ptr::from_ref);
-            request.end(Deletion { transfer, ..keys::event(Kind::Request, &handle, raw::REASON_FREED, Some(call)) });
+            let transfer = request.transfer.as_ref().map_or(std::ptr::null(), std::ptr::from_ref);
+            let mut event = Deletion { transfer, ..keys::event(Kind::Request, &handle, raw::REASON_FREED, Some(call)) };
+            request.attributes.0.iter().rev().for_each(|attribute| attribute.delete(&mut event));
+            request_pool::give(request);
         }
         raw::next(link, call)
     }

@@ -4,19 +4,135 @@
 //! program: a completed generalized request, so that it is real to every function that we do not watch. A `Wait` or a
 //! `Test` gets the shared request back, and the stand-in is used again.
 
+use super::request_pool;
+use super::request_table::{self, Request};
 use crate::{abi, mpi};
-use parking_lot::Mutex;
 use qmpi_sdk::{Address, Handle, args};
-use std::ffi::c_int;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
+use std::ffi::c_int;
+use std::ptr::null_mut;
+use std::sync::atomic::{AtomicPtr, AtomicU64, Ordering::*};
+
+/// Never freed. It belongs to one `Request` for good, and has a cache line of its own.
 #[derive(Default)]
+#[repr(align(64))]
 pub struct StandIn {
+    /// 0 once MPI has freed it; its next use makes a new one.
     handle: AtomicU64,
     shared: AtomicU64,
+    /// Null while it is idle or a call has taken the request, and `LOCKED` while someone works on the request.
+    request: AtomicPtr<Request>,
 }
 
-static IDLE: Mutex<Vec<&'static StandIn>> = Mutex::new(Vec::new());
+const LOCKED: *mut Request = std::ptr::dangling_mut();
+
+/// In front of the request table, by a hash of the handle.
+static RECENT: [AtomicPtr<StandIn>; 1024] = [const { AtomicPtr::new(null_mut()) }; _];
+
+#[inline(always)]
+fn place(handle: Handle) -> &'static AtomicPtr<StandIn> {
+    &RECENT[((handle.0 as u32).wrapping_mul(0x9e37_79b9) >> 22) as usize]
+}
+
+/// The stand-in that has this handle, if it was given out lately.
+#[inline(always)]
+pub fn recent(handle: Handle) -> Option<&'static StandIn> {
+    // SAFETY: stand-ins are never freed.
+    unsafe { place(handle).load(Acquire).as_ref() }.filter(|stand_in| stand_in.handle() == handle)
+}
+
+/// An empty request with a stand-in for the shared one, and the stand-in's handle.
+#[inline(always)]
+pub fn take(shared: Handle) -> Option<(Box<Request>, Handle)> {
+    let request = request_pool::take(true);
+    let stand_in = request.stand_in?;
+    let handle = match stand_in.handle() {
+        Handle(0) => stand_in.start()?,
+        handle => handle,
+    };
+    stand_in.shared.store(shared.0, Relaxed);
+    if !std::ptr::eq(place(handle).load(Relaxed), stand_in) {
+        std::hint::cold_path();
+        place(handle).store(std::ptr::from_ref(stand_in).cast_mut(), Release);
+    }
+    Some((request, handle))
+}
+
+/// `take`, if this thread has one that needs no further work and has room for an attribute.
+#[inline(always)]
+pub fn take_ready(shared: Handle) -> Option<(Box<Request>, &'static StandIn)> {
+    let (request, stand_in) = request_pool::take_if(true, |request| {
+        let is_ready = |stand_in: &&StandIn| {
+            stand_in.handle().0 != 0 && std::ptr::eq(place(stand_in.handle()).load(Relaxed), *stand_in)
+        };
+        request.stand_in.filter(|_| request.attributes.0.capacity() > 0).filter(is_ready)
+    })?;
+    stand_in.shared.store(shared.0, Relaxed);
+    Some((request, stand_in))
+}
+
+impl StandIn {
+    #[inline(always)]
+    pub fn handle(&self) -> Handle {
+        Handle(self.handle.load(Relaxed))
+    }
+
+    #[inline(always)]
+    pub fn shared(&self) -> Handle {
+        Handle(self.shared.load(Relaxed))
+    }
+
+    #[inline(always)]
+    pub fn hold(&self, request: Box<Request>) {
+        self.request.store(Box::into_raw(request), Release);
+    }
+
+    /// Takes the request that it holds, and leaves null or `LOCKED`.
+    #[inline(always)]
+    fn exchange(&self, with: *mut Request) -> Option<Box<Request>> {
+        loop {
+            match self.request.load(Relaxed) {
+                held if held.is_null() => return None,
+                held if held != LOCKED && self.request.compare_exchange(held, with, Acquire, Relaxed).is_ok() => {
+                    // SAFETY: `hold` made it from a box, and we have just taken it away.
+                    return Some(unsafe { Box::from_raw(held) });
+                }
+                _ => {
+                    std::hint::cold_path();
+                    std::thread::yield_now();
+                }
+            }
+        }
+    }
+
+    #[inline(always)]
+    pub fn take_request(&self) -> Option<Box<Request>> {
+        self.exchange(null_mut())
+    }
+
+    #[inline(always)]
+    pub fn with_request<T>(&self, work: impl FnOnce(&mut Request) -> T) -> Option<T> {
+        let mut request = self.exchange(LOCKED)?;
+        let result = work(&mut request);
+        self.hold(request);
+        Some(result)
+    }
+
+    /// Makes the generalized request.
+    #[cold]
+    fn start(&'static self) -> Option<Handle> {
+        let [query_fn, free_fn, cancel_fn] = [query as *const (), free as _, cancel as _].map(Address::of);
+        let extra_state = Address::of(self);
+        // SAFETY: the callbacks have MPI's signatures, and their state is never freed.
+        unsafe {
+            let request: Handle =
+                mpi::get(|request| args::GrequestStart { query_fn, free_fn, cancel_fn, extra_state, request })?;
+            self.handle.store(request.0, Relaxed);
+            request_table::add_stand_in(self);
+            mpi::call(args::GrequestComplete { request }).then_some(request)
+        }
+    }
+}
 
 extern "C" fn query(stand_in: &StandIn, status: Address) -> c_int {
     // SAFETY: a shared request is always live, and the status is MPI's.
@@ -25,17 +141,26 @@ extern "C" fn query(stand_in: &StandIn, status: Address) -> c_int {
 }
 
 /// MPI is freeing it: at the end, or because the program completed it through `PMPI_`.
-extern "C" fn free(stand_in: *mut StandIn) -> c_int {
-    // SAFETY: `take` leaked it, and once the table has forgotten it nothing else refers to it.
-    unsafe {
-        super::requests::forget((*stand_in).handle());
-        drop(Box::from_raw(stand_in));
+extern "C" fn free(stand_in: &StandIn) -> c_int {
+    request_table::remove_stand_in(stand_in);
+    stand_in.handle.store(0, Relaxed);
+    if let Some(request) = stand_in.take_request() {
+        request_pool::give(request);
     }
     0
 }
 
 extern "C" fn cancel(_: &StandIn, _: c_int) -> c_int {
     0
+}
+
+/// Has MPI free the idle ones before it goes down.
+pub fn release() {
+    let idle = request_table::stand_ins().into_iter().filter(|stand_in| stand_in.request.load(Relaxed).is_null());
+    for mut request in idle.map(StandIn::handle) {
+        // SAFETY: the request is ours.
+        unsafe { mpi::call(args::RequestFree { request: Address::of(&raw mut request) }) };
+    }
 }
 
 /// Learns Intel MPI's shared requests, as those that it gives twice. The world model must be up.
@@ -57,54 +182,5 @@ pub fn probe() {
                 });
             }
         }
-    }
-}
-
-impl StandIn {
-    #[inline]
-    pub fn take(shared: Handle) -> Option<&'static StandIn> {
-        let idle = IDLE.lock().pop();
-        idle.or_else(Self::new).inspect(|stand_in| stand_in.shared.store(shared.0, Relaxed))
-    }
-
-    #[cold]
-    fn new() -> Option<&'static StandIn> {
-        let stand_in: &StandIn = Box::leak(Box::default());
-        let [query_fn, free_fn, cancel_fn] = [query as *const (), free as _, cancel as _].map(Address::of);
-        // SAFETY: the callbacks have MPI's signatures, and their state lives until `free`.
-        unsafe {
-            let request: Handle = mpi::get(|request| args::GrequestStart {
-                query_fn,
-                free_fn,
-                cancel_fn,
-                extra_state: Address::of(stand_in),
-                request,
-            })?;
-            stand_in.handle.store(request.0, Relaxed);
-            mpi::call(args::GrequestComplete { request }).then_some(stand_in)
-        }
-    }
-
-    #[inline]
-    pub fn handle(&self) -> Handle {
-        Handle(self.handle.load(Relaxed))
-    }
-
-    #[inline]
-    pub fn shared(&self) -> Handle {
-        Handle(self.shared.load(Relaxed))
-    }
-
-    #[inline]
-    pub fn give_back(&'static self) {
-        IDLE.lock().push(self);
-    }
-}
-
-/// Frees the idle ones before MPI goes down.
-pub fn release() {
-    for mut request in std::mem::take(&mut *IDLE.lock()).into_iter().map(StandIn::handle) {
-        // SAFETY: the request is ours.
-        unsafe { mpi::call(args::RequestFree { request: Address::of(&raw mut request) }) };
     }
 }

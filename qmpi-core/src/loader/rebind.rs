@@ -6,7 +6,7 @@ use super::loaded::{Import, Owner, Wanted};
 use super::{Loaded, OURS, Role, Scene, await_loads, first_definition, frozen};
 use crate::adapters::pmpi;
 use crate::arch::{FROM_BINDING, FROM_TOOL, RELOCATION_ADDRESS, RELOCATION_DATA, RELOCATION_JUMP};
-use crate::symbols::{Form, Symbol};
+use crate::symbols::{self, Form, Symbol};
 use crate::{attach, chain, fortran, mpi};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
@@ -95,6 +95,7 @@ pub fn for_others(scene: &Scene, from: usize, wanted: Wanted) -> Option<usize> {
         scene.native(from, symbol.name()).map(|found| found.0).or_else(anywhere)
     };
     let real = |form: Form| Some(mpi::REAL[form.0].load(Relaxed)).filter(|&address| address != 0);
+    let is_gated = |function| chain::is_chained(function) && symbols::has_fortran_name(function);
     match (scene.roles()[from], wanted, wanted.form()) {
         (Role::Tool(_), Wanted::AtExit, _) => Some(crate::life::defer_exit_handler as *const () as usize),
         (Role::Tool(Owner::PmpiTool), ..) => pmpi::import(scene, from, wanted),
@@ -102,7 +103,7 @@ pub fn for_others(scene: &Scene, from: usize, wanted: Wanted) -> Option<usize> {
             real(form).map(|_| form.entry(FROM_TOOL))
         }
         (Role::Tool(_), _, Some(form)) if real(form).is_some() => real(form),
-        (Role::Binding, _, Some(form)) if chain::is_chained(form.function()) && real(form).is_some() => {
+        (Role::Binding, _, Some(form)) if is_gated(form.function()) && real(form).is_some() => {
             Some(form.entry(FROM_BINDING))
         }
         (Role::Binding, Wanted::Profiling(form), _) if attach::is_ready() => {

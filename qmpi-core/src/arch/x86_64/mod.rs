@@ -3,13 +3,15 @@
 //! Every MPI argument is an integer or a pointer: six come in registers and the rest on the stack. `r10`, `r11` and
 //! `rax` are free on entry. Code that makes a frame describes it, so that exceptions and unwinders pass through.
 
+mod entry;
+
+pub use entry::*;
+
 use crate::symbols::{FORTRAN_COUNT, Form};
-use qmpi_sdk::table::Shape;
-use qmpi_sdk::{Function, Kind, raw};
+use qmpi_sdk::Kind;
 use std::arch::{asm, global_asm, naked_asm};
 use std::cell::Cell;
 use std::mem::offset_of;
-use std::sync::atomic::AtomicU64;
 
 pub type Code = unsafe extern "C-unwind" fn();
 
@@ -20,9 +22,6 @@ pub const PAGE: usize = 4096;
 /// libunwind's local and generic `unw_step`, each with its `unw_get_reg`; and its number for the instruction pointer.
 pub const UNWINDERS: [[&str; 2]; 2] = [["_ULx86_64_step", "_ULx86_64_get_reg"], ["_Ux86_64_step", "_Ux86_64_get_reg"]];
 pub const UNWIND_IP: i32 = 16;
-
-/// The bits of a handle argument that count: the upper half of a 32-bit argument is garbage.
-pub static HANDLE_MASK: AtomicU64 = AtomicU64::new(u64::MAX);
 
 /// Thread-local state of the fast path, in the initial-exec model.
 #[repr(C)]
@@ -35,6 +34,9 @@ pub struct Thread {
     /// The status of the last blocking receive, if the program ignored it.
     pub ignored_status: Cell<crate::access::received::RawStatus>,
     pub wrapper: crate::adapters::pmpi::RunningCell,
+    /// The application's return address, while the wrapper of a PMPI tool at the end of a chain runs.
+    pub last_wrappers_caller: Cell<usize>,
+    pub requests: crate::handles::request_pool::Pool,
 }
 
 global_asm!(
@@ -120,125 +122,6 @@ pub unsafe extern "C-unwind" fn arrive() {
         known = sym crate::attach::KNOWN_PAGES,
         slots = sym crate::chain::SLOTS,
         arrival = sym crate::attach::arrival,
-        options(att_syntax),
-    )
-}
-
-pub const FROM_PROGRAM: u8 = 0;
-/// A gate: a Fortran binding's call enters the chain if it is the noted one, and else goes straight to MPI.
-pub const FROM_BINDING: u8 = 1;
-pub const FROM_TOOL: u8 = 2;
-
-/// One bit for each argument passed as a 32-bit integer, or as a handle whose width depends on the MPI.
-const fn extended(function: Function, large: bool, handles: bool) -> u32 {
-    let (parameters, mut bits, mut i) = (function.parameters(), 0, 0);
-    while i < parameters.len() {
-        let kind = parameters[i].kind;
-        let wanted = if handles { kind.is_handle() && !matches!(kind, Kind::File) } else { kind.is_narrow(large) };
-        bits |= ((wanted && matches!(parameters[i].shape, Shape::Value)) as u32) << i;
-        i += 1;
-    }
-    bits
-}
-
-/// Extends argument `$i` and stores it in its slot.
-#[rustfmt::skip]
-macro_rules! pack {
-    ($i:literal, $wide:literal, $narrow:literal $(, $load:literal)?) => { concat!(
-        ".if {count} > ", $i, "\n",
-        $($load, "\n",)?
-        ".if ({integers} >> ", $i, ") & 1\n movslq %", $narrow, ", %", $wide, "\n",
-        ".elseif ({handles} >> ", $i, ") & 1\n andq {mask}(%rip), %", $wide, "\n",
-        ".endif\n",
-        "movq %", $wide, ", {args}+8*", $i, "(%rsp)\n",
-        ".endif",
-    ) };
-}
-
-/// Packs a call on the stack and hands it to the first link, or to `adapters::from_tool`.
-#[unsafe(naked)]
-pub unsafe extern "C-unwind" fn entry<const FUNCTION: u16, const LARGE: bool, const FROM: u8>() {
-    naked_asm!(
-        ".p2align 6",
-        ".cfi_startproc",
-        ".if {gate}",
-        "movq qmpi_thread@GOTTPOFF(%rip), %r11",
-        "movq %fs:{note}(%r11), %r10",
-        "cmpw ${function}+1, %r10w",
-        "jne 2f",
-        ".endif",
-        "subq ${frame}, %rsp",
-        ".cfi_adjust_cfa_offset {frame}",
-        pack!(0, "rdi", "edi"),
-        pack!(1, "rsi", "esi"),
-        pack!(2, "rdx", "edx"),
-        pack!(3, "rcx", "ecx"),
-        pack!(4, "r8", "r8d"),
-        pack!(5, "r9", "r9d"),
-        ".irp i,6,7,8,9,10,11,12,13",
-        pack!("\\i", "rax", "eax", "movq {frame}+8*(\\i-5)(%rsp), %rax"),
-        ".endr",
-        ".if {variadic}", // MPI_Pcontrol: the slots after the six integers hold the eight vector registers
-        ".irp n,0,1,2,3,4,5,6,7",
-        "movq %xmm\\n, {args}+48+8*\\n(%rsp)",
-        ".endr",
-        ".if {gate}",
-        "movq $0, {args}+8(%rsp)",
-        ".endif",
-        ".endif",
-        ".if {gate}",
-        "movq $0, %fs:{note}(%r11)",
-        "orq %r10, %fs:{taken}(%r11)",
-        "leal ({large}<<24)-1(%r10), %eax",
-        "movq %rax, (%rsp)",
-        "movq %fs:{note_caller}(%r11), %rax",
-        ".else",
-        "movq ${function}+({large}<<24), (%rsp)",
-        "movq {frame}(%rsp), %rax",
-        ".endif",
-        "movq %rax, {caller}(%rsp)",
-        ".if {value}",
-        "movq $0, {result}(%rsp)",
-        ".endif",
-        ".if {tool}",
-        "movq %rsp, %rdi",
-        "call {from_tool}",
-        ".else",
-        "movq {heads}+8*{function}(%rip), %rdi",
-        "movq %rsp, %rsi",
-        "call *(%rdi)",
-        ".endif",
-        ".if {value}",
-        "movq {result}(%rsp), %rax",
-        "movq %rax, %xmm0",
-        ".endif",
-        "addq ${frame}, %rsp",
-        ".cfi_adjust_cfa_offset -{frame}",
-        "ret",
-        ".if {gate}",
-        "2: jmp *{real}+16*{function}+8*{large}(%rip)",
-        ".endif",
-        ".cfi_endproc",
-        function = const FUNCTION,
-        large = const LARGE as u8,
-        gate = const (FROM == FROM_BINDING) as u8,
-        tool = const (FROM == FROM_TOOL) as u8,
-        variadic = const (FUNCTION == Function::PCONTROL.0) as u8,
-        value = const !matches!(Function(FUNCTION).returns(), Kind::Error) as u8,
-        count = const if FUNCTION == Function::PCONTROL.0 { 6 } else { Function(FUNCTION).parameters().len() },
-        integers = const extended(Function(FUNCTION), LARGE, false),
-        handles = const extended(Function(FUNCTION), LARGE, true),
-        frame = const size_of::<raw::Call>() + 8,
-        caller = const offset_of!(raw::Call, caller),
-        result = const offset_of!(raw::Call, result),
-        args = const offset_of!(raw::Call, args),
-        note = const offset_of!(Thread, note),
-        note_caller = const offset_of!(Thread, note_caller),
-        taken = const offset_of!(Thread, taken),
-        mask = sym HANDLE_MASK,
-        heads = sym crate::chain::HEADS,
-        real = sym crate::mpi::REAL,
-        from_tool = sym crate::adapters::from_tool,
         options(att_syntax),
     )
 }
@@ -338,15 +221,6 @@ impl Returned {
 
     pub fn from_bits(word: u64) -> Returned {
         Returned { word, real: f64::from_bits(word) }
-    }
-}
-
-/// What `entry` does to an argument passed by value.
-pub fn extend(kind: Kind, large: bool, word: u64) -> u64 {
-    match kind {
-        _ if kind.is_narrow(large) => word as i32 as u64,
-        _ if kind.is_handle() && kind != Kind::File => word & HANDLE_MASK.load(std::sync::atomic::Ordering::Relaxed),
-        _ => word,
     }
 }
 
