@@ -26,6 +26,7 @@ pub fn ticks() -> u64 {
     nanoseconds(libc::CLOCK_MONOTONIC)
 }
 
+#[cold]
 #[inline(never)]
 pub(crate) fn nanoseconds(clock: libc::clockid_t) -> u64 {
     let mut now = libc::timespec { tv_sec: 0, tv_nsec: 0 };

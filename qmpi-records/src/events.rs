@@ -158,6 +158,7 @@ impl Context {
         let mut code = MESSAGE | kind << 5;
         for (index, (last, field)) in self.last_message(kind).iter_mut().zip(fields).enumerate() {
             if *last != field {
+                std::hint::cold_path();
                 (*last, code) = (field, code | 1 << index);
                 put(field);
             }
@@ -275,12 +276,16 @@ impl EventWriter {
         unsafe {
             let mut end = start.add(1);
             let code = self.context.encode(event, |mut value| {
-                while value >= 0x80 {
+                while value >= 1 << 14 {
+                    std::hint::cold_path();
                     end.write(value as u8 | 0x80);
                     (end, value) = (end.add(1), value >> 7);
                 }
-                end.write(value as u8);
-                end = end.add(1);
+                // One byte or two without a branch, which times would make unpredictable. A spare second one is 0.
+                let is_long = value >= 0x80;
+                end.cast::<[u8; 2]>()
+                    .write((value as u16 & 0x7f | u16::from(is_long) << 7 | (value as u16 >> 7) << 8).to_le_bytes());
+                end = end.add(1 + usize::from(is_long));
             });
             // The code goes in last, so that a kill never leaves half an event.
             compiler_fence(Ordering::Release);

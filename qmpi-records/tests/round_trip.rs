@@ -5,7 +5,7 @@ use qmpi_records::{Records, Writer};
 use std::path::Path;
 
 fn event() -> impl Strategy<Value = Event> {
-    let number = || prop_oneof![0..3u64, 0..1u64 << 40];
+    let number = || (any::<u64>(), 24..64).prop_map(|(bits, shift)| bits >> shift);
     let message = (-3..5i32, any::<i32>(), any::<u64>(), number(), number())
         .prop_map(|(peer, tag, comm, bytes, signature)| Message { peer, tag, comm, bytes, signature });
     (0..12, message, number(), 0..70u64).prop_map(|(kind, m, n, site)| match kind {

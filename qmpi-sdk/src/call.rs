@@ -4,6 +4,7 @@ use crate::raw::{self, CommInfo};
 use crate::table::{Args, Shape};
 use crate::{Command, Error, Function, Handle, Kind, Result, Status, Transfer};
 use std::ffi::c_int;
+use std::hint::assert_unchecked;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -155,11 +156,15 @@ impl Call {
     /// The call's operation of that number, as its arguments ask. Only `MPI_Startall` has more than one.
     #[inline(always)]
     pub fn transfer(&self, index: usize) -> Option<Transfer> {
-        let mut transfer = std::mem::MaybeUninit::uninit();
-        // SAFETY: the call is valid, and the core fills the transfer when it answers yes.
+        let (function, mut transfer) = (self.function(), std::mem::MaybeUninit::uninit());
+        // SAFETY: the call is valid and stays as it is, and the core fills the transfer when it answers yes.
         unsafe {
-            (raw::qmpi_call_transfer(&self.0, index as c_int, transfer.as_mut_ptr()) != 0)
-                .then(|| by_field(transfer.as_ptr()))
+            let found = raw::qmpi_call_transfer(&self.0, index as c_int, transfer.as_mut_ptr()) != 0;
+            assert_unchecked(self.function() == function);
+            let transfer = found.then(|| by_field(transfer.as_ptr()))?;
+            // Only what a call starts is described by another function.
+            let is_start = function == Function::START || function == Function::STARTALL;
+            Some(if is_start { transfer } else { Transfer { function: function.0.into(), ..transfer } })
         }
     }
 
@@ -171,9 +176,18 @@ impl Call {
     /// After a blocking receive or probe succeeded: puts the true source, tag and bytes into its transfer.
     #[inline(always)]
     pub fn received(&self, transfer: &mut Transfer) -> bool {
-        let mut copy = *transfer;
-        // SAFETY: both are valid.
-        unsafe { (raw::qmpi_call_received(&self.0, &mut copy) != 0).then(|| *transfer = by_field(&copy)).is_some() }
+        let (function, mut copy) = (self.function(), *transfer);
+        // SAFETY: both are valid, and the call stays as it is.
+        unsafe {
+            if raw::qmpi_call_received(&self.0, &mut copy) == 0 {
+                return false;
+            }
+            assert_unchecked(self.function() == function);
+            transfer.source = (&raw const copy.source).read_volatile();
+            transfer.receive_tag = (&raw const copy.receive_tag).read_volatile();
+            transfer.received = (&raw const copy.received).read_volatile();
+        }
+        true
     }
 
     /// After success: the bytes that this process sends in the call or, if none, receives.

@@ -26,6 +26,23 @@ struct Slot<T: 'static> {
     idle: &'static Idle<T>,
 }
 
+/// Never 0, and no two live threads have the same.
+#[inline(always)]
+fn thread_id() -> u64 {
+    // SAFETY: the thread's control block begins with its own address, by the x86-64 ABI for thread-local storage.
+    #[cfg(target_arch = "x86_64")]
+    unsafe {
+        let id;
+        std::arch::asm!("mov {}, fs:0", out(reg) id, options(pure, nomem, nostack, preserves_flags));
+        id
+    }
+    // SAFETY: it cannot fail.
+    #[cfg(not(target_arch = "x86_64"))]
+    unsafe {
+        libc::pthread_self()
+    }
+}
+
 impl<T: Send> Default for PerThread<T> {
     fn default() -> Self {
         unsafe extern "C" fn release<T: 'static>(slot: *mut c_void) {
@@ -47,7 +64,7 @@ impl<T: Send> PerThread<T> {
     pub fn with<R>(&self, new: impl FnOnce() -> T, work: impl FnOnce(&mut T) -> R) -> R {
         // SAFETY: slots are never freed, and of another thread's only the owner is read.
         let slot = unsafe {
-            let me = libc::pthread_self();
+            let me = thread_id();
             let recent = &self.recent[(me.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 56) as usize];
             match recent.load(Acquire).as_ref() {
                 Some(slot) if slot.owner.load(Relaxed) == me => slot,

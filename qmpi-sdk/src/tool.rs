@@ -143,17 +143,39 @@ impl Setup {
     }
 }
 
-unsafe extern "C-unwind" fn intercept<T: Tool, const VALUE: bool>(
+/// What `intercept` takes in place of a function's number: any that returns an error code, or any that does not.
+const ANY: u16 = u16::MAX;
+const ANY_WITH_VALUE: u16 = u16::MAX - 1;
+
+unsafe extern "C-unwind" fn intercept<T: Tool, const FUNCTION: u16>(
     link: *const raw::Link,
     call: *mut raw::Call,
 ) -> c_int {
-    // SAFETY: `install` gave a `T` as the state; `Call` is transparent, and ours until we return.
+    // SAFETY: `install` gave a `T` as the state, for this function; `Call` is transparent, and ours until we return.
     unsafe {
         let (tool, call) = (&*(*link).state.cast::<T>(), &mut *call.cast::<Call>());
+        std::hint::assert_unchecked(FUNCTION >= ANY_WITH_VALUE || call.function().0 == FUNCTION);
         let carry = tool.before(call);
         let error = tool.forward(call, Next(link));
-        tool.after(call, carry, if VALUE { 0 } else { error });
+        if FUNCTION < ANY_WITH_VALUE {
+            // Tells the compiler again, and holds even if a tool has changed the call and not a copy.
+            call.raw_mut().function = Function(FUNCTION);
+        }
+        tool.after(call, carry, if FUNCTION == ANY_WITH_VALUE { 0 } else { error });
         error
+    }
+}
+
+/// The commonest functions get a copy of the hooks each, from which the compiler drops every question about the function.
+fn interceptor<T: Tool>(function: Function) -> raw::Callback {
+    match function {
+        Function::SEND => intercept::<T, { Function::SEND.0 }>,
+        Function::RECV => intercept::<T, { Function::RECV.0 }>,
+        Function::ISEND => intercept::<T, { Function::ISEND.0 }>,
+        Function::IRECV => intercept::<T, { Function::IRECV.0 }>,
+        Function::WAIT => intercept::<T, { Function::WAIT.0 }>,
+        _ if function.returns() == Kind::Error => intercept::<T, ANY>,
+        _ => intercept::<T, ANY_WITH_VALUE>,
     }
 }
 
@@ -180,8 +202,7 @@ fn install<T: Tool>(setup: &Setup) -> Result<()> {
     // SAFETY: the instance is alive, and each callback is made for this state's type.
     unsafe {
         for function in Function::all().filter(|&function| tool.wants(function)) {
-            let returns_value = function.returns() != Kind::Error;
-            let callback: raw::Callback = if returns_value { intercept::<T, true> } else { intercept::<T, false> };
+            let callback = interceptor::<T>(function);
             Error::check(raw::qmpi_intercept(setup.0, function.0.into(), Some(callback), state))?;
         }
         raw::qmpi_on_control(setup.0, Some(control::<T>), state);

@@ -75,6 +75,7 @@ impl<L: Local> Recorder<L> {
     pub fn admits(&self, call: &Call) -> bool {
         let on = self.on.load(Relaxed);
         if call.function() == Function::PCONTROL {
+            std::hint::cold_path();
             // MPI_Pcontrol has no way to return our error, which is in the report.
             call.pcontrol().map(|command| self.control(command));
         }
@@ -153,19 +154,20 @@ impl<L: Local> Thread<L> {
     }
 
     #[inline(always)]
-    pub fn site(&mut self, recorder: &Recorder<L>, call: &Call) -> Site<L::Site> {
-        let key = SiteKey { caller: call.caller(), function: call.function(), region: self.regions.current };
-        match &self.recent[key.caller / 4 % 64] {
-            Some((known, site)) if *known == key => *site,
-            _ => self.find_site(recorder, key),
+    pub fn site(&mut self, recorder: &Recorder<L>, function: Function, caller: usize) -> &Site<L::Site> {
+        let (key, place) = (SiteKey { caller, function, region: self.regions.current }, caller / 4 % 64);
+        if self.recent[place].as_ref().is_none_or(|(known, _)| *known != key) {
+            return self.find_site(recorder, function, caller);
         }
+        &self.recent[place].as_ref().expect("just seen").1
     }
 
+    #[cold]
     #[inline(never)]
-    fn find_site(&mut self, recorder: &Recorder<L>, key: SiteKey) -> Site<L::Site> {
+    fn find_site(&mut self, recorder: &Recorder<L>, function: Function, caller: usize) -> &Site<L::Site> {
+        let key = SiteKey { caller, function, region: self.regions.current };
         let site = self.sites.get(&key).copied().unwrap_or_else(|| self.new_site(recorder, key));
-        self.recent[key.caller / 4 % 64] = Some((key, site));
-        site
+        &self.recent[caller / 4 % 64].insert((key, site)).1
     }
 
     /// For a request that completes on another thread than the one that started it.

@@ -14,14 +14,14 @@ impl Standing {
         Standing { cell: writer.cell(cells::Standing::zero()) }
     }
 
-    /// `transfer` is the call's first, if it has one.
+    /// `transfer` is the call's first, if it has one. The function comes apart, so that the compiler may know it.
     #[inline(always)]
-    pub fn enter(self, site: u32, call: &Call, transfer: Option<&Transfer>, tick: u64) {
-        let (cell, function) = (self.cell, call.function());
+    pub fn enter(self, site: u32, function: Function, call: &Call, transfer: Option<&Transfer>, tick: u64) {
+        let cell = self.cell;
         cell.count.set(0);
         cell.members.set(0);
         match transfer {
-            Some(transfer) if !function.is(Traits::COLLECTIVE) => self.add_peers(transfer),
+            Some(transfer) if !function.is(Traits::COLLECTIVE) => self.cell.count.set(self.add_peers(0, transfer)),
             _ if function.is(Traits::COMPLETES | Traits::COLLECTIVE | Traits::MAKES | Traits::LIFE_CYCLE) => {
                 self.enter_others(call)
             }
@@ -38,17 +38,19 @@ impl Standing {
         self.cell.since.set(tick);
     }
 
+    /// Writes the peers after the first `count`, and returns the new count.
     #[inline(always)]
-    fn add_peers(self, transfer: &Transfer) {
+    fn add_peers(self, mut count: u64, transfer: &Transfer) -> u64 {
         let sent = Peer { rank: transfer.destination, tag: transfer.send_tag, sending: true };
         for peer in [sent, Peer { rank: transfer.source, tag: transfer.receive_tag, sending: false }] {
             if peer.rank != raw::RANK_NONE
-                && let Some(slot) = self.cell.peers.get(self.cell.count.get() as usize)
+                && let Some(slot) = self.cell.peers.get(count as usize)
             {
                 slot.set(peer.pack());
-                self.cell.count.add(1);
+                count += 1;
             }
         }
+        count
     }
 
     #[inline(never)]
@@ -59,7 +61,7 @@ impl Standing {
             || function.parameters().iter().any(|p| p.output && [Kind::Comm, Kind::Win, Kind::File].contains(&p.kind));
         if WAITS.contains(&function) {
             let transfers = call.handles(Kind::Request).take(4 * STANDING_PEERS).filter_map(mpi::request_transfer);
-            transfers.for_each(|transfer| self.add_peers(&transfer));
+            self.cell.count.set(transfers.fold(0, |count, transfer| self.add_peers(count, &transfer)));
         } else if function == Function::FINALIZE {
             self.set_members(1, mpi::world_size().unwrap_or(0), Some);
         } else if (function.is(Traits::COLLECTIVE) || (function != Function::COMM_CREATE_GROUP && makes_together()))

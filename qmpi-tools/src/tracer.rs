@@ -97,8 +97,8 @@ impl Tracer {
         self.recorder.with(
             #[inline(always)]
             |thread| {
-                let (site, tick) = (thread.site(&self.recorder, call).id, clock::ticks());
-                thread.standing.enter(site, call, transfer.as_ref(), tick);
+                let (site, tick) = (thread.site(&self.recorder, function, call.caller()).id, clock::ticks());
+                thread.standing.enter(site, function, call, transfer.as_ref(), tick);
                 let events = &mut thread.local;
                 let mut traced = Traced { site, transfer, signatures, request: 0, has_events };
                 if has_events {
@@ -159,7 +159,8 @@ impl Tracer {
                         if let Some(message) = sent(transfer, traced.signatures[0]) {
                             stream.write(writer, Event::Send(message, 0));
                         }
-                        if transfer.source != raw::RANK_NONE
+                        if function.is(Traits::RECEIVES | Traits::PROBES)
+                            && transfer.source != raw::RANK_NONE
                             && call.received(transfer)
                             && let Some(message) = received(transfer, traced.signatures[1])
                         {

@@ -25,11 +25,18 @@ impl Local for Traffic {
 }
 
 impl Traffic {
+    #[cold]
+    fn new_pair(&mut self, writer: &Writer, key @ (kind, peer, region): (u8, i32, u32)) -> &'static Pair<Counter> {
+        let pair = writer.cell(Pair { kind: kind.into(), peer: peer as u64, region: region.into(), ..Cell::zero() });
+        self.pairs.insert(key, pair);
+        pair
+    }
+
     #[inline(always)]
     fn add_pair(&mut self, writer: &Writer, (kind, peer, region): (u64, i32, u32), bytes: i64) {
         if peer != raw::RANK_NONE {
-            let new = || writer.cell(Pair { kind, peer: peer as u64, region: region.into(), ..Cell::zero() });
-            let pair = self.pairs.entry((kind as u8, peer, region)).or_insert_with(new);
+            let key = (kind as u8, peer, region);
+            let pair = self.pairs.get(&key).copied().unwrap_or_else(|| self.new_pair(writer, key));
             pair.messages.add(1);
             pair.bytes.add(bytes as u64);
         }
@@ -75,6 +82,7 @@ impl Tool for Matrix {
         (moves && !function.is(Traits::PERSISTENT)) || function == Function::PCONTROL
     }
 
+    #[inline(always)]
     fn before(&self, call: &Call) -> bool {
         self.recorder.admits(call)
     }

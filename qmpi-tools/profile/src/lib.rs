@@ -17,7 +17,6 @@ struct Counts {
 struct Cells {
     calls: &'static Calls<Counter>,
     sizes: Option<&'static Sizes<Counter>>,
-    has_transfer: bool,
 }
 
 impl Cells {
@@ -48,11 +47,7 @@ impl Local for Counts {
             && function.blocking() != Function::BARRIER;
         let new_sizes = || writer.cell(Sizes { function: writer.text(function.name()), ..Cell::zero() });
         let sizes = has_sizes.then(|| *self.sizes.entry(function).or_insert_with(new_sizes));
-        Cells {
-            calls: writer.cell(Calls { site: id.into(), thread: self.thread, ..Cell::zero() }),
-            sizes,
-            has_transfer: function.is(Traits::MOVES_DATA | Traits::PROBES),
-        }
+        Cells { calls: writer.cell(Calls { site: id.into(), thread: self.thread, ..Cell::zero() }), sizes }
     }
 }
 
@@ -97,14 +92,15 @@ impl Tool for Profile {
         if !self.recorder.admits(call) {
             return None;
         }
+        let function = call.function();
+        let transfer = if function.is(Traits::MOVES_DATA | Traits::PROBES) { call.transfer(0) } else { None };
         let (site, standing) = self.recorder.with(
             #[inline(always)]
-            |thread| (thread.site(&self.recorder, call), thread.standing),
+            |thread| (*thread.site(&self.recorder, function, call.caller()), thread.standing),
         );
         site.data.calls.calls.add(1);
-        let transfer = if site.data.has_transfer { call.transfer(0) } else { None };
         let tick = clock::ticks();
-        standing.enter(site.id, call, transfer.as_ref(), tick);
+        standing.enter(site.id, function, call, transfer.as_ref(), tick);
         Some((site, standing, tick, transfer))
     }
 
@@ -120,7 +116,7 @@ impl Tool for Profile {
                 self.count_requests(call, site);
             }
             Some(mut transfer) => {
-                if transfer.source != raw::RANK_NONE {
+                if function.is(Traits::RECEIVES) && transfer.source != raw::RANK_NONE {
                     call.received(&mut transfer);
                 }
                 site.data.add(&transfer);

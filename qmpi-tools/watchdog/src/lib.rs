@@ -102,8 +102,8 @@ impl Tool for Watchdog {
         if admitted {
             let transfer = call.transfer(0);
             self.recorder.with(|thread| {
-                let site = thread.site(&self.recorder, call).id;
-                thread.standing.enter(site, call, transfer.as_ref(), clock::ticks());
+                let site = thread.site(&self.recorder, call.function(), call.caller()).id;
+                thread.standing.enter(site, call.function(), call, transfer.as_ref(), clock::ticks());
             });
         }
         admitted
