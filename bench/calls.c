@@ -1,4 +1,5 @@
-/* calls MODE [COUNT]: times one kind of call beside its bare twin, in turns, and prints both medians in nanoseconds. */
+/* calls MODE [COUNT [fastest]]: times one kind of call beside its bare twin, in turns, and prints both medians in
+ * nanoseconds; or the fastest of many more turns. */
 #define _GNU_SOURCE
 #include <mpi.h>
 #include <pthread.h>
@@ -17,7 +18,7 @@
 #define BARE(name, ...) PMPI_##name(__VA_ARGS__)
 #endif
 
-enum { TURNS = 21 };
+enum { TURNS = 21, MANY_TURNS = 3000 };
 static long count;
 static int rank, key;
 static qmpi_target target;
@@ -86,7 +87,9 @@ static const struct { const char *name; double (*subject)(void), (*bare)(void); 
 
 int main(int argc, char **argv) {
     static MPI_Request crowd[100000];
-    double times[2][TURNS], start = now();
+    static double times[2][MANY_TURNS];
+    int turns = argc > 3 ? MANY_TURNS : TURNS, shown = argc > 3 ? 0 : TURNS / 2;
+    double start = now();
     int provided, crowded = !strcmp(argv[1], "crowded") * 100000;
     count = argc > 2 ? atol(argv[2]) : 200000;
     /* The first call loads the tools. */
@@ -104,14 +107,14 @@ int main(int argc, char **argv) {
     }
     for (size_t m = 0; m < sizeof modes / sizeof *modes; m++) {
         if (strcmp(argv[1], modes[m].name)) continue;
-        for (int turn = 0; turn < TURNS; turn++) times[0][turn] = modes[m].subject(), times[1][turn] = modes[m].bare();
-        for (int i = 0; i < 2; i++) qsort(times[i], TURNS, sizeof(double), ascending);
+        for (int turn = 0; turn < turns; turn++) times[0][turn] = modes[m].subject(), times[1][turn] = modes[m].bare();
+        for (int i = 0; i < 2; i++) qsort(times[i], turns, sizeof(double), ascending);
         if (!strcmp(argv[1], "memory")) {
             FILE *status = fopen("/proc/self/statm", "r");
-            if (fscanf(status, "%*f %lf", &times[0][TURNS / 2]) != 1) abort();
-            times[0][TURNS / 2] *= 4096;
+            if (fscanf(status, "%*f %lf", &times[0][shown]) != 1) abort();
+            times[0][shown] *= 4096;
         }
-        if (rank == 0) printf("%f %f\n", times[0][TURNS / 2], times[1][TURNS / 2]);
+        if (rank == 0) printf("%f %f\n", times[0][shown], times[1][shown]);
     }
     for (int i = 0; i < crowded; i++) MPI_Wait(crowd + i, MPI_STATUS_IGNORE);
     return MPI_Finalize();

@@ -3,15 +3,18 @@
 use crate::synthetic;
 use anyhow::{Result, ensure};
 use std::collections::BTreeMap;
-use std::fmt::Write;
+use std::fmt::{Display, Write};
 use std::path::PathBuf;
 use std::process::Command;
 use std::time::Instant;
 
-const ROUNDS: usize = 7;
+const ROUNDS: usize = 11;
+
+/// The arguments that make `calls` print its fastest turns.
+const QUIET: &str = "5000 fastest";
 
 const BUILD: &str = r#"
-    B=$ROOT/bench C="$MPICC -O2 -Wall -Wextra -Werror $(qmpi config --cflags)"
+    B=$ROOT/bench C="$MPICC -O2 -falign-functions=64 -Wall -Wextra -Werror $(qmpi config --cflags)"
     $C $B/calls.c -o calls -pthread; $MPIFC -O2 $B/calls.f90 -o fortran
     for n in 1 2 3 4; do $C -shared -fPIC $B/tools.c -o tool$n.so; $C -shared -fPIC -DLIMIT $B/tools.c -o limit$n.so; done
     $C -shared -fPIC -DPMPI $B/tools.c -o pmpi.so
@@ -64,7 +67,7 @@ impl Bench {
     }
 
     /// Each command prints two numbers.
-    fn measure<const N: usize>(&self, rounds: usize, commands: [&str; N]) -> Result<[Times; N]> {
+    fn sample<const N: usize>(&self, rounds: usize, commands: &[impl Display; N]) -> Result<[Vec<Times>; N]> {
         let mut samples = [const { Vec::new() }; N];
         for _ in 0..rounds {
             for (command, samples) in commands.iter().zip(&mut samples) {
@@ -74,10 +77,20 @@ impl Bench {
                 samples.push(Times(numbers[0], numbers[1]));
             }
         }
-        Ok(samples.map(|samples| {
+        Ok(samples)
+    }
+
+    fn measure<const N: usize>(&self, rounds: usize, commands: [impl Display; N]) -> Result<[Times; N]> {
+        Ok(self.sample(rounds, &commands)?.map(|samples| {
             let bare = median(samples.iter().map(|times| times.1).collect());
             Times(bare + median(samples.iter().map(|times| times.added()).collect()), bare)
         }))
+    }
+
+    /// For commands that print their fastest turns: those of the round in which the two were least disturbed.
+    fn measure_quiet<const N: usize>(&self, commands: [impl Display; N]) -> Result<[Times; N]> {
+        let quieter = |a: Times, b: Times| if a.0 + a.1 <= b.0 + b.1 { a } else { b };
+        Ok(self.sample(ROUNDS, &commands)?.map(|samples| samples.into_iter().reduce(quieter).expect("a round has run")))
     }
 
     fn row(&mut self, what: &str, figures: String, ratio: f64, target: Option<f64>) {
@@ -95,18 +108,10 @@ impl Bench {
 
     fn chain(&mut self, plot: &mut BTreeMap<(u8, &str), f64>) -> Result<()> {
         for (mode, function) in [("send", "`MPI_Send`"), ("rank", "`MPI_Comm_rank`")] {
-            let commands = [
-                "with ''",
-                "with './tool1.so(elsewhere)'",
-                "with ./tool1.so",
-                "with $ROOT/target/release/libqmpi_bench_tool.so",
-                "with ./tool1.so:./tool2.so:./tool3.so:./tool4.so",
-                "plain LD_PRELOAD=./limit1.so",
-                "plain LD_PRELOAD=./limit1.so:./limit2.so:./limit3.so:./limit4.so",
-            ]
-            .map(|start| format!("{start} ./calls {mode}"));
-            let [none, elsewhere, c, rust, four, limit, limit_four] =
-                self.measure(ROUNDS, commands.each_ref().map(String::as_str))?;
+            let [none, elsewhere] = self.measure(
+                ROUNDS,
+                ["''", "'./tool1.so(elsewhere)'"].map(|tools| format!("with {tools} ./calls {mode}")),
+            )?;
             self.ratio(&format!("{function}, no tool / bare"), (none.0, none.1), "ns", Some(1.1));
             self.ratio(
                 &format!("{function}, a tool on another function / bare"),
@@ -114,24 +119,23 @@ impl Bench {
                 "ns",
                 Some(1.1),
             );
-            self.ratio(
-                &format!("{function}, added by one C tool / by the limit"),
-                (c.added(), limit.added()),
-                "ns",
-                Some(2.0),
-            );
-            self.ratio(
-                &format!("{function}, added by one safe Rust tool / by the limit"),
-                (rust.added(), limit.added()),
-                "ns",
-                Some(2.0),
-            );
-            self.ratio(
-                &format!("{function}, added by four tools / by the limit"),
-                (four.added(), limit_four.added()),
-                "ns",
-                Some(1.3),
-            );
+            let commands = [
+                "with ./tool1.so",
+                "with $ROOT/target/release/libqmpi_bench_tool.so",
+                "with ./tool1.so:./tool2.so:./tool3.so:./tool4.so",
+                "plain LD_PRELOAD=./limit1.so",
+                "plain LD_PRELOAD=./limit1.so:./limit2.so:./limit3.so:./limit4.so",
+            ];
+            let usual = self.measure(ROUNDS, commands.map(|start| format!("{start} ./calls {mode}")))?;
+            let quiet = self.measure_quiet(commands.map(|start| format!("{start} ./calls {mode} {QUIET}")))?;
+            for (tools, ours, limit, target) in
+                [("one C tool", 0, 3, 2.0), ("one safe Rust tool", 1, 3, 2.0), ("four tools", 2, 4, 1.3)]
+            {
+                let added = |times: [Times; 5]| (times[ours].added(), times[limit].added());
+                self.ratio(&format!("{function}, added by {tools} / by the limit"), added(usual), "ns", Some(target));
+                self.ratio("The same, undisturbed", added(quiet), "ns", None);
+            }
+            let [c, rust, four, limit, limit_four] = usual;
             if mode == "send" {
                 let names = [
                     "QMPI, no tool",
@@ -144,21 +148,24 @@ impl Bench {
                 plot.extend((0..).zip(names).zip([none, limit, c, rust, limit_four, four].map(Times::added)));
             }
         }
-        let commands = [
-            "with ./tool1.so ./calls send",
+        let [c, fortran, bare_fortran] = self.measure_quiet([
+            &format!("with ./tool1.so ./calls send {QUIET}"),
             "with ./tool1.so ./fortran",
             "plain ./fortran",
+        ])?;
+        let added = (fortran.0 - bare_fortran.0, c.added());
+        self.ratio("Added to a Fortran call / to the C call, undisturbed", added, "ns", Some(1.5));
+        let commands = [
+            "with ./tool1.so ./calls send",
             "with ./pmpi.so ./calls send",
+            "with ./pmpi.so:./tool1.so ./calls send",
             "plain LD_PRELOAD=./pmpi.so ./calls send",
         ];
-        let [c, fortran, bare_fortran, chained, alone] = self.measure(ROUNDS, commands)?;
-        self.ratio("Added to a Fortran call / to the C call", (fortran.0 - bare_fortran.0, c.added()), "ns", Some(1.5));
-        self.ratio(
-            "Added by a PMPI tool in the chain / preloaded alone",
-            (chained.added(), alone.added()),
-            "ns",
-            Some(6.0),
-        );
+        let [c, chained, in_front, alone] = self.measure(ROUNDS, commands)?;
+        let added = (chained.added(), alone.added());
+        self.ratio("Added by a PMPI tool in the chain / preloaded alone", added, "ns", Some(6.0));
+        let added = (in_front.added() - c.added(), alone.added());
+        self.ratio("The same, in front of another tool", added, "ns", Some(6.0));
         if std::env::var_os("MPICH_QMPI").is_some() {
             let [c, theirs] =
                 self.measure(ROUNDS, [commands[0], "plain MPIR_CVAR_QMPI_TOOL_LIST=bench ./draft send"])?;
@@ -240,7 +247,7 @@ impl Bench {
                 "{start} mpiexec.openmpi -n 2 lmp -in /usr/share/lammps/examples/melt/in.melt -log none | awk '/^Loop time/ {{print 1000 * $4, 0}}'"
             )
         };
-        let [watched, bare] = self.measure(21, [&lammps("with profile:matrix:trace"), &lammps("plain")])?;
+        let [watched, bare] = self.measure(61, [&lammps("with profile:matrix:trace"), &lammps("plain")])?;
         self.ratio("LAMMPS's loop under those three / bare", (watched.0, bare.0), "ms", Some(1.02));
         let shell = |preload: &str| {
             format!(
