@@ -6,7 +6,7 @@ module qmpi
   private
   public :: QMPI_Control, QMPI_Control_resolve, QMPI_Control_target, QMPI_Tool_add, QMPI_Tool_get_initialized
   public :: qmpi_key_create, qmpi_key_free, qmpi_attr_set, qmpi_attr_get, qmpi_attr_delete, qmpi_incref
-  public :: qmpi_strerror, qmpi_delete_fn
+  public :: qmpi_key_on_complete, qmpi_strerror, qmpi_delete_fn
 
   integer, parameter, public :: QMPI_SUCCESS = 0, QMPI_ERR_NO_TOOL = 1, QMPI_ERR_UNHANDLED = 2, QMPI_ERR_TOO_LATE = 3, &
     QMPI_ERR_ARG = 4, QMPI_ERR_BAD_TOOL = 5, QMPI_ERR_OPTION = 6, QMPI_ERR_KEY = 7, QMPI_ERR_KIND = 8, &
@@ -18,6 +18,7 @@ module qmpi
     QMPI_KIND_MESSAGE = 10, QMPI_KIND_REQUEST = 11
   integer, parameter, public :: QMPI_REASON_DELETED = 1, QMPI_REASON_REPLACED = 2, QMPI_REASON_COMPLETED = 3, &
     QMPI_REASON_FREED = 4, QMPI_REASON_FINALIZED = 5, QMPI_KEY_INVALID = 0, QMPI_KEY_OP_FUNCTION = 1
+  integer, parameter, public :: QMPI_OP_C = 0, QMPI_OP_C_LARGE = 1, QMPI_OP_FORTRAN = 2, QMPI_OP_FORTRAN_LARGE = 3
 
   type, public :: qmpi_target
     type(c_ptr) :: address = c_null_ptr
@@ -28,6 +29,12 @@ module qmpi
   type, bind(C), public :: qmpi_deletion
     integer(c_int) :: kind, reason, handle, source, tag, error
     integer(c_intptr_t) :: value
+  end type
+
+  ! The value of QMPI_KEY_OP_FUNCTION is the address of one.
+  type, bind(C), public :: qmpi_op_function
+    type(c_funptr) :: function
+    integer(c_int) :: form
   end type
 
   type, bind(C) :: named_value
@@ -285,6 +292,14 @@ contains
     integer, intent(out), optional :: ierror
     key = QMPI_KEY_INVALID
     call give(invoke("qmpi_fortran_key_create", [transfer(c_funloc(on_delete), state), state, word(c_loc(key))]), ierror)
+  end subroutine
+
+  ! For a key that this module made.
+  subroutine qmpi_key_on_complete(key, on_complete, ierror)
+    integer, intent(in) :: key
+    procedure(qmpi_delete_fn) :: on_complete
+    integer, intent(out), optional :: ierror
+    call give(invoke("qmpi_fortran_key_on_complete", [int(key, w), transfer(c_funloc(on_complete), 0_w)]), ierror)
   end subroutine
 
   subroutine qmpi_key_free(key, ierror)

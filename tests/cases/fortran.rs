@@ -100,7 +100,10 @@ fn the_module_and_the_externals_make_every_application_call() {
             ]);
             expect(&by_function(&t.report()["profile"]["regions"]["solve"], "calls"), &[("Barrier", 1)]);
             if program == "module" {
-                job.says(&["kept 42 T T success deleted 1 4 42 5 deleted 11 3 43 5"]);
+                job.says(&[
+                    "kept 42 T T success deleted 1 4 42 5 deleted 11 3 43 5",
+                    "completed 7 44 5 deleted 11 4 44 5 operation T T",
+                ]);
             }
         }
     }

@@ -2,7 +2,9 @@
 
 use super::report::{fortran_handle, handle, string};
 use crate::access::received::RawStatus;
+use crate::handles::keys;
 use crate::{abi, control, tools};
+use parking_lot::Mutex;
 use qmpi_sdk::{Handle, Kind, raw};
 use std::ffi::{c_int, c_void};
 
@@ -127,7 +129,23 @@ struct Deletion {
 
 type DeleteFn = unsafe extern "C-unwind" fn(&Deletion, &usize);
 
-unsafe extern "C-unwind" fn on_delete(event: &raw::Deletion, (callback, state): &(DeleteFn, usize)) {
+/// The state of a key that Fortran made. Never freed, as attributes outlive their key.
+struct Callbacks {
+    on_delete: DeleteFn,
+    on_complete: Mutex<Option<DeleteFn>>,
+    state: usize,
+}
+
+extern "C-unwind" fn on_delete(event: &raw::Deletion, key: &Callbacks) {
+    run(key.on_delete, event, &key.state);
+}
+
+extern "C-unwind" fn on_complete(event: &raw::Deletion, key: &Callbacks) {
+    let callback = *key.on_complete.lock();
+    callback.inspect(|&callback| run(callback, event, &key.state));
+}
+
+fn run(callback: DeleteFn, event: &raw::Deletion, state: &usize) {
     let Some((abi, kind)) = abi::get().zip(Kind::of_handle(event.kind)) else { return };
     // SAFETY: the event's handle is a word and its status, if any, is MPI's; the callback was given with this state.
     unsafe {
@@ -148,9 +166,14 @@ unsafe extern "C-unwind" fn on_delete(event: &raw::Deletion, (callback, state): 
 /// For the module: a key whose callback takes Fortran's arguments.
 #[unsafe(no_mangle)]
 extern "C-unwind" fn qmpi_fortran_key_create(callback: DeleteFn, state: usize, key: Option<&mut c_int>) -> c_int {
-    crate::handles::keys::qmpi_key_create(
-        on_delete as *const () as usize,
-        Box::into_raw(Box::new((callback, state))) as usize,
-        key,
-    )
+    let callbacks = Box::new(Callbacks { on_delete: callback, on_complete: Mutex::new(None), state });
+    keys::qmpi_key_create(on_delete as *const () as usize, Box::into_raw(callbacks) as usize, key)
+}
+
+#[unsafe(no_mangle)]
+extern "C-unwind" fn qmpi_fortran_key_on_complete(key: c_int, callback: DeleteFn) -> c_int {
+    let Some(callbacks) = keys::state(key, on_delete as *const () as usize) else { return raw::ERR_KEY };
+    // SAFETY: a key with that callback has such a state.
+    *unsafe { &*(callbacks as *const Callbacks) }.on_complete.lock() = Some(callback);
+    keys::qmpi_key_on_complete(key, on_complete as *const () as usize)
 }

@@ -32,6 +32,11 @@ fn slot(key: c_int) -> Option<&'static Slot> {
     Some(&SLOTS[key as usize % MAX_KEYS]).filter(|slot| key > 0 && slot.key.load(Acquire) == key)
 }
 
+/// The state of a key that was made with this callback.
+pub fn state(key: c_int, on_delete: usize) -> Option<usize> {
+    slot(key).filter(|slot| slot.on_delete.load(Relaxed) == on_delete).map(|slot| slot.state.load(Relaxed))
+}
+
 pub fn exists(key: c_int) -> bool {
     slot(key).is_some()
 }
@@ -122,7 +127,10 @@ pub extern "C-unwind" fn qmpi_key_create(on_delete: usize, state: usize, key: Op
     static ROUND: Mutex<c_int> = Mutex::new(0);
     let Some(key) = key else { return raw::ERR_ARG };
     let mut round = ROUND.lock();
-    let Some(index) = SLOTS.iter().position(|slot| slot.key.load(Acquire) == 0) else { return raw::ERR_LIMIT };
+    let Some(index) = SLOTS.iter().position(|slot| slot.key.load(Acquire) == 0) else {
+        say!("an attribute key was refused, past the limit of {MAX_KEYS} at one time");
+        return raw::ERR_LIMIT;
+    };
     *round = *round % (c_int::MAX / MAX_KEYS as c_int) + 1;
     *key = *round * MAX_KEYS as c_int + index as c_int;
     let slot = &SLOTS[index];
@@ -134,7 +142,7 @@ pub extern "C-unwind" fn qmpi_key_create(on_delete: usize, state: usize, key: Op
 }
 
 #[unsafe(no_mangle)]
-extern "C-unwind" fn qmpi_key_on_complete(key: c_int, on_complete: usize) -> c_int {
+pub extern "C-unwind" fn qmpi_key_on_complete(key: c_int, on_complete: usize) -> c_int {
     slot(key).map(|slot| slot.on_complete.store(on_complete, Relaxed)).map_or(raw::ERR_KEY, |()| raw::SUCCESS)
 }
 
