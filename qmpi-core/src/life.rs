@@ -132,7 +132,11 @@ unsafe fn stop(link: *const raw::Link, call: &mut raw::Call) -> c_int {
     let is_last = is_up && MODELS.lock().len() == 1;
     if is_last {
         notify(Event::Stop);
-        handles::stand_ins::release();
+        // Another thread may have started a session meanwhile.
+        let _setup = SETUP.lock();
+        if MODELS.lock().len() == 1 {
+            handles::stand_ins::release();
+        }
     }
     // SAFETY: as above.
     let error = unsafe { raw::next(link, call) };
@@ -141,6 +145,9 @@ unsafe fn stop(link: *const raw::Link, call: &mut raw::Call) -> c_int {
         let mut models = MODELS.lock();
         models.retain(|other| *other != model);
         abi::set_running(!models.is_empty());
+        if models.is_empty() {
+            handles::stand_ins::forget_all();
+        }
     }
     error
 }

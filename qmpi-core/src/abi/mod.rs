@@ -213,6 +213,11 @@ impl Abi {
         }
     }
 
+    /// The size of a predefined datatype, where the handle itself holds it.
+    pub fn size_in_handle(&self, Handle(word): Handle) -> Option<i64> {
+        (self.family == Family::Mpich && word >> 24 == 0x4c).then_some((word >> 8 & 0xff) as i64)
+    }
+
     /// Whether MPI hands this request out for many operations at once.
     ///
     /// # Safety
@@ -222,11 +227,13 @@ impl Abi {
         // Built in, and a request.
         let is_built_in = |native: u64| native >> 26 == 0b01_1011;
         match self.family {
-            Family::OpenMpi => word == self.empty_request,
             Family::Mpich => is_built_in(word) || PROBED_SHARED.iter().any(|shared| shared.load(Relaxed) == word),
             // There MPICH's handle points to the object, which begins with the native handle.
-            // SAFETY: the caller's promise.
-            _ => self.is_by_mpich && word >= 4096 && is_built_in(unsafe { *(word as *const u32) }.into()),
+            Family::Standard if self.is_by_mpich => {
+                // SAFETY: the caller's promise.
+                word >= 4096 && is_built_in(unsafe { *(word as *const u32) }.into())
+            }
+            _ => word == self.empty_request,
         }
     }
 }

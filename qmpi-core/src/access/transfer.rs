@@ -14,8 +14,9 @@ use std::ffi::c_int;
 pub fn type_size(abi: &Abi, datatype: Handle) -> i64 {
     // SAFETY: the program is passing the datatype to MPI, and it is not null.
     let ask = || unsafe { mpi::get(|size| args::TypeSizeX { datatype, size }) };
-    let ask = || abi.is_live(Kind::Type, datatype).then(ask)?.inspect(|&size| abi.type_sizes.learn(datatype, size));
-    abi.type_sizes.get(datatype).or_else(ask).unwrap_or(0).max(0)
+    let find = || abi.size_in_handle(datatype).or_else(|| abi.is_live(Kind::Type, datatype).then(ask)?);
+    let learn = || find().inspect(|&size| abi.type_sizes.learn(datatype, size));
+    abi.type_sizes.get(datatype).or_else(learn).unwrap_or(0).max(0)
 }
 
 #[inline]

@@ -4,7 +4,9 @@ use super::request_table::Request;
 use crate::arch;
 use parking_lot::Mutex;
 use std::cell::Cell;
+use std::ffi::c_void;
 use std::mem::ManuallyDrop;
+use std::sync::LazyLock;
 
 /// A list for ordinary requests and one for those with a stand-in. Zeros are empty lists with no room.
 pub struct Pool([List; 2]);
@@ -74,24 +76,29 @@ fn set_aside(request: Box<Request>) {
     }
 }
 
-/// A thread's lists have room only while this exists.
-struct Tenancy;
-
-impl Drop for Tenancy {
-    fn drop(&mut self) {
-        for with_stand_in in [false, true] {
-            std::iter::from_fn(|| pop(with_stand_in)).for_each(set_aside);
-            list(with_stand_in).room.set(0);
-        }
+unsafe extern "C" fn at_thread_exit(_: *mut c_void) {
+    for with_stand_in in [false, true] {
+        std::iter::from_fn(|| pop(with_stand_in)).for_each(set_aside);
+        list(with_stand_in).room.set(0);
     }
 }
 
+/// A thread's lists have room only while it has a value under this key. Unlike a `thread_local!` destructor, the key's
+/// needs no lock of the loader's and does not run in `exit`, where a forked child could find `SURPLUS` locked for good.
+static KEY: LazyLock<Option<libc::pthread_key_t>> = LazyLock::new(|| {
+    let mut key = 0;
+    // SAFETY: the pointer is valid, and we are never unloaded.
+    (unsafe { libc::pthread_key_create(&mut key, Some(at_thread_exit)) } == 0).then_some(key)
+});
+
 #[cold]
 fn give_without_room(request: Box<Request>) {
-    thread_local!(static TENANCY: Tenancy = {
+    // SAFETY: the key exists, and its value is never read through.
+    let is_new = |key| unsafe {
+        libc::pthread_getspecific(key).is_null() && libc::pthread_setspecific(key, std::ptr::dangling()) == 0
+    };
+    if KEY.is_some_and(is_new) {
         arch::thread().requests.0.iter().for_each(|list| list.room.set(PER_THREAD));
-        Tenancy
-    });
-    let _ = TENANCY.try_with(|_| ());
+    }
     set_aside(request);
 }

@@ -107,3 +107,7 @@ pub fn remove_stand_in(stand_in: &StandIn) {
 pub fn stand_ins() -> Vec<&'static StandIn> {
     TABLE.iter().filter_map(|entry| if let Entry::StandIn(stand_in) = *entry { Some(stand_in) } else { None }).collect()
 }
+
+pub fn clear() {
+    TABLE.clear();
+}

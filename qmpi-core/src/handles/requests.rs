@@ -260,8 +260,7 @@ unsafe fn keep(
     attributes.0.iter().rev().for_each(|attribute| attribute.complete(&mut event));
 }
 
-/// `MPI_Wait`, which is common enough for a path of its own. It puts our status into the call itself: if an error
-/// handler jumps, that call is abandoned too.
+/// `MPI_Wait`, which is common enough for a path of its own.
 unsafe fn wait(link: *const raw::Link, call: &mut Call) -> c_int {
     let [pointer, given, ..] = call.args;
     // SAFETY: the call is the one that we got, and our status outlives it.
@@ -271,11 +270,15 @@ unsafe fn wait(link: *const raw::Link, call: &mut Call) -> c_int {
             std::hint::cold_path();
             return raw::next(link, call);
         };
-        let mut status = RawStatus::EMPTY;
-        let is_ignored = given == abi.status_ignore;
-        call.args[1] = if is_ignored { &raw mut status as u64 } else { given };
-        let error = raw::next(link, call);
-        call.args[1] = given;
+        let (mut status, mut copy) = (RawStatus::EMPTY, std::mem::MaybeUninit::<Call>::uninit());
+        let (is_ignored, copy) = (given == abi.status_ignore, copy.as_mut_ptr());
+        // Only the words that count, one at a time as they were written: a wider read would have to wait.
+        copy.cast::<u64>().write(std::ptr::from_ref(call).cast::<u64>().read_volatile());
+        (&raw mut (*copy).caller).write(call.caller);
+        (&raw mut (*copy).args)
+            .cast::<[u64; 2]>()
+            .write([pointer, if is_ignored { &raw mut status as u64 } else { given }]);
+        let error = raw::next(link, copy);
         if !is_ignored && given != 0 {
             status = RawStatus::at(abi, given, 0);
         }

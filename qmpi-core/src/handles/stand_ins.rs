@@ -154,13 +154,19 @@ extern "C" fn cancel(_: &StandIn, _: c_int) -> c_int {
     0
 }
 
-/// Has MPI free the idle ones before it goes down.
+/// Has MPI free the idle ones before it goes down. No other thread is in MPI or can start it.
 pub fn release() {
     let idle = request_table::stand_ins().into_iter().filter(|stand_in| stand_in.request.load(Relaxed).is_null());
     for mut request in idle.map(StandIn::handle) {
         // SAFETY: the request is ours.
         unsafe { mpi::call(args::RequestFree { request: Address::of(&raw mut request) }) };
     }
+}
+
+/// MPI has gone down. If it starts again, it gives other requests the handles of those that were still in use.
+pub fn forget_all() {
+    request_table::stand_ins().into_iter().for_each(|stand_in| _ = free(stand_in));
+    request_table::clear();
 }
 
 /// Learns Intel MPI's shared requests, as those that it gives twice. The world model must be up.
