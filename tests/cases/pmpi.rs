@@ -30,14 +30,18 @@ fn every_style_of_tool_reports_what_it_does_alone_in_either_order() {
         t.program("ring");
         build(&t, "helper", "-DHELPER");
         styles.iter().for_each(|(name, flags)| build(&t, name, flags));
+        let alone = styles.map(|(name, _)| {
+            t.run(&format!("$MPIEXEC -n 2 env LD_PRELOAD=$PWD/lib{name}.so:$PWD/libhelper.so ./ring"))
+        });
         let mut tools: Vec<String> = styles.iter().map(|(name, _)| format!("-t ./lib{name}.so")).collect();
         tools.insert(0, "-t profile".into());
         // The last tool has a path of its own, so each way of unwinding takes that place once.
         let (reversed, rotated) = (tools.iter().rev().cloned().collect(), [&tools[7..], &tools[..7]].concat());
         for tools in [tools, reversed, rotated] {
             let job = t.same_as_bare(&tools.join(" "), "-n 2 ./ring");
-            for (name, _) in styles {
+            for ((name, _), alone) in styles.into_iter().zip(&alone) {
                 expect(&job.counts(name), CALLS);
+                assert_eq!(job.counts(name), alone.counts(name), "{name} on {}", t.mpi);
                 assert_eq!(site(&t, &job, name, "ring"), line_of("ring.c", "MPI_Send"), "{name} on {}", t.mpi);
             }
             expect(
@@ -62,11 +66,16 @@ fn own_calls_are_shown_only_when_asked_and_pcontrol_keeps_its_arguments() {
             t.same_as_bare(&format!("-t './libreplaces.so{option}' -t profile"), "-n 2 ./ring");
             expect(&by_function(&t.report()["profile"], "calls"), &[("Send", 0), ("Ssend", shown), ("Recv", 20)]);
         }
-        let job = t.run("qmpi run -t ./libreplaces.so -t './libother.so(as=profile)' -- $MPIEXEC -n 1 ./control add");
+        let job = t.run("qmpi run -t ./libreplaces.so -t ./libother.so -- $MPIEXEC -n 1 ./control add");
         job.says(&[
             "replaces pcontrol 2 - 0 0 other pcontrol 2 - 0 0 added command 2",
             "replaces pcontrol 1 name 3 2.5 other pcontrol 1 name 3 2.5",
         ]);
+        let job = t.run("qmpi run -t ./libreplaces.so -t ./libother.so -- $MPIEXEC -n 1 ./control other");
+        assert_eq!(
+            job.err.lines().filter(|line| line.contains(" pcontrol ")).collect::<Vec<_>>(),
+            ["0 - 0 0", "9093 solve 0 0", "9094 solve 0 0", "7 - 0 0"].map(|words| format!("other pcontrol {words}"))
+        );
     }
 }
 
@@ -83,10 +92,23 @@ fn a_c_only_tool_sees_fortran_and_python() {
         assert_eq!(site(&t, &job, "tool", "program"), line_of("bindings.F90", "! the send"));
     }
     // The wheel calls the _c forms where MPI has them, and this tool does not wrap those.
-    let t = Case::on("openmpi");
-    build(&t, "tool", "");
-    let job = t.run("qmpi run -t ./libtool.so -- $MPIEXEC -n 2 python -c 'from mpi4py import MPI; MPI.COMM_WORLD.Allreduce(MPI.IN_PLACE, bytearray(1), MPI.BOR)'");
-    expect(&job.counts("tool"), &[("Allreduce", 2)]);
+    for t in each_bound_mpi() {
+        build(&t, "tool", "");
+        let script = "from mpi4py import MPI; c = MPI.COMM_WORLD; b = bytearray([1 + c.rank] * 4); \
+            c.Allreduce(MPI.IN_PLACE, b, MPI.BOR); (c.Recv if c.rank else c.Send)(b, 1 - c.rank); \
+            b[c.rank] = c.rank; c.Allgatherv(MPI.IN_PLACE, [b, [1, 2], [0, 1], MPI.BYTE]); assert list(b) == [0, 1, 3, 3]";
+        for tools in ["./libtool.so", "./libtool.so:profile:log"] {
+            let job = t.run(&format!("qmpi run -t {tools} -- $MPIEXEC -n 2 python -m mpi4py -c '{script}'"));
+            expect(
+                &job.says(&["tool gathers 1 at 0 and 2 at 1"]).counts("tool"),
+                &[("Allreduce", 2), ("Send", 1), ("Recv", 1)],
+            );
+            if tools.contains("log") && !t.is_open_mpi() {
+                job.says(&["MPI_Recv_c(", "MPI_Allgatherv_c("]);
+            }
+        }
+        expect(&by_function(&t.report()["profile"], "calls"), &[("Allreduce", 2), ("Recv", 1), ("Allgatherv", 2)]);
+    }
 }
 
 #[test]

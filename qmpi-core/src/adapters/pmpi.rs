@@ -1,7 +1,7 @@
 //! Unmodified PMPI tools. The tool's call to the function being intercepted continues down the chain; its other
 //! calls go straight to MPI.
 
-use super::unwind;
+use super::{narrow, unwind};
 use crate::arch::{self, FROM_TOOL, UNWINDERS};
 use crate::forward::{self, REPORTED, SERVICED};
 use crate::instance::Instance;
@@ -99,7 +99,7 @@ impl RunningCell {
 
 /// The application's return address, while a PMPI tool's wrapper runs.
 pub fn caller() -> Option<usize> {
-    let (running, last) = (arch::thread().wrapper.get(), arch::thread().last_wrappers_caller.get());
+    let (running, last) = (arch::thread().wrapper.get(), arch::thread().unawaited_caller.get());
     // SAFETY: the call lies on this thread's stack.
     Some(if running.link.is_null() { last } else { unsafe { (*running.call).caller } }).filter(|&caller| caller != 0)
 }
@@ -120,11 +120,17 @@ unsafe extern "C-unwind" fn enter<const COUNT: usize, const AT_END: bool>(link: 
         if !AT_END {
             return awaiting(link, call, deliver);
         }
-        let outer = thread.last_wrappers_caller.replace((*call).caller);
-        let error = deliver();
-        thread.last_wrappers_caller.set(outer);
-        error
+        called_from((*call).caller, deliver)
     }
+}
+
+/// Runs a wrapper whose call is not awaited. A jump leaves the address behind, so every way into a tool sets its own.
+#[inline(always)]
+fn called_from(caller: usize, wrapper: impl FnOnce() -> c_int) -> c_int {
+    let outer = arch::thread().unawaited_caller.replace(caller);
+    let error = wrapper();
+    arch::thread().unawaited_caller.set(outer);
+    error
 }
 
 #[cold]
@@ -136,13 +142,16 @@ unsafe extern "C-unwind" fn enter_any(link: *const Link, call: *mut Call) -> c_i
     cell.clear();
     // SAFETY: `init` made the state a `Wrapper` of this function.
     let error = unsafe {
-        let code = (*(*link).state.cast::<Wrapper>()).code[usize::from((*call).large != 0)];
-        // A wrapper would make a reported call's communication again, and would cut a count that does not fit.
-        if code == 0 || (*call).flags & SERVICED != 0 || !forward::fits(&*call) {
-            raw::next(link, call)
-        } else {
-            awaiting(link, call, || forward::deliver_any(code, call))
-        }
+        let [plain, large] = (*(*link).state.cast::<Wrapper>()).code;
+        let run = |code| move |link, call| awaiting(link, call, || forward::deliver_any(code, call));
+        let error = match if (*call).large != 0 { large } else { plain } {
+            // A wrapper would make a reported call's communication again, and would cut a count that does not fit.
+            _ if (*call).flags & SERVICED != 0 || !forward::fits(&*call) => None,
+            0 if plain != 0 => narrow::with_plain_form(link, call, run(plain)),
+            0 => None,
+            code => Some(run(code)(link, call)),
+        };
+        error.unwrap_or_else(|| raw::next(link, call))
     };
     cell.set(outer);
     error
@@ -174,7 +183,7 @@ pub fn make_last(link: &mut Link) {
 unsafe extern "C-unwind" fn enter_pcontrol(link: *const Link, call: *mut Call) -> c_int {
     // SAFETY: `init` made the state a `Wrapper` of this function.
     unsafe {
-        forward::deliver_any((*(*link).state.cast::<Wrapper>()).code[0], call);
+        called_from((*call).caller, || forward::deliver_any((*(*link).state.cast::<Wrapper>()).code[0], call));
         raw::next(link, call)
     }
 }
@@ -344,7 +353,7 @@ unsafe extern "C-unwind" fn control(pcontrol: *mut c_void, command: c_int, arg: 
     let mut words = [0; 14];
     words[..2].copy_from_slice(&[level as u64, arg as u64]);
     // SAFETY: the state is the tool's MPI_Pcontrol.
-    unsafe { arch::invoke_variadic(pcontrol as usize, words.as_ptr()) };
+    called_from(0, || unsafe { arch::invoke_variadic(pcontrol as usize, words.as_ptr()) });
     raw::SUCCESS
 }
 

@@ -34,8 +34,8 @@ pub struct Thread {
     /// The status of the last blocking receive, if the program ignored it.
     pub ignored_status: Cell<crate::access::received::RawStatus>,
     pub wrapper: crate::adapters::pmpi::RunningCell,
-    /// The application's return address, while the wrapper of a PMPI tool at the end of a chain runs.
-    pub last_wrappers_caller: Cell<usize>,
+    /// The application's return address, while a PMPI tool's wrapper runs whose call is not awaited.
+    pub unawaited_caller: Cell<usize>,
     pub requests: crate::handles::request_pool::Pool,
 }
 
