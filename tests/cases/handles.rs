@@ -19,9 +19,19 @@ fn the_examples_and_the_model_hold_with_and_without_tools() {
             assert_eq!(t.report()["check"]["findings"], json!([]), "{name} on {}", t.mpi);
         }
         t.run("$MPIEXEC -n 1 env LD_PRELOAD=$PRELOAD ./stand_ins behind").says(&["each was completed once"]);
-        let job =
-            t.program("session_file").run("qmpi run -- $MPIEXEC -n 2 ./session_file; cat session.log 2>&1 || true");
-        job.says(&[if t.mpi == "openmpi" { "has no sessions" } else { "ab" }]);
+        let job = t.program("session_file").run("qmpi run -- $MPIEXEC -n 2 ./session_file");
+        match t.mpi.as_str() {
+            "openmpi" => _ = job.says(&["has no sessions"]),
+            _ => assert_eq!(t.run("cat session.log").out, "ab"),
+        }
+    }
+}
+
+#[test]
+fn an_earlier_free_is_local_and_callbacks_come_newest_first() {
+    for t in each_mpi() {
+        let job = t.program("owners").run("$MPIEXEC -n 2 env LD_PRELOAD=$PRELOAD ./owners");
+        assert_eq!(job.says(&["past the limit of 4096 at one time"]).lines(), ["4096 keys"; 2]);
     }
 }
 
@@ -42,7 +52,10 @@ fn relax_lets_null_and_predefined_handles_be_freed() {
     for t in each_mpi() {
         let job = t.program("frees").run("qmpi run -t relax -- $MPIEXEC -n 1 ./frees all");
         let refused: Vec<&str> = job.out.lines().filter(|line| !line.ends_with(" 1")).collect();
-        assert_eq!((job.out.lines().count(), refused), (16, vec!["MPI_COMM_WORLD 0", "MPI_COMM_SELF 0"]));
+        assert_eq!(
+            (job.out.lines().count(), refused),
+            (if t.mpi == "openmpi" { 16 } else { 17 }, vec!["MPI_COMM_WORLD 0", "MPI_COMM_SELF 0"])
+        );
         t.same_as_bare(OBSERVERS, "-n 1 ./frees").says(&["MPI_DOUBLE_INT 0"]);
     }
 }
@@ -65,8 +78,11 @@ fn bigcount_gives_what_the_plain_and_the_native_functions_give() {
                 "threshold {threshold} on {}",
                 t.mpi
             );
-            expect(&by_function(&t.report()["profile"], "calls"), &[("Allreduce", 2), ("Gatherv", 8), ("Pack", 2)]);
+            expect(&by_function(&t.report()["profile"], "calls"), &[("Allreduce", 4), ("Gatherv", 8), ("Pack", 2)]);
         }
+        // Without agreement it sends nothing of its own, so one rank may call the plain forms.
+        t.run("qmpi run -t 'bigcount(force,agree=no)' -- $MPIEXEC -n 1 ./plain : -n 1 ./large");
+        t.run("qmpi run -t 'bigcount(force,threshold=5)' -- $MPIEXEC -n 2 ./large refused");
     }
 }
 

@@ -21,6 +21,7 @@ const SPLIT: [Function; 2] = [Function::TYPE_GET_ENVELOPE_C, Function::TYPE_GET_
 struct BigCount {
     threshold: i64,
     force: bool,
+    agree: bool,
     /// On a request: the scratch that must live until it ends.
     key: Key,
 }
@@ -94,12 +95,12 @@ unsafe fn query(job: &mut Job) -> Option<Outcome> {
     }
 }
 
-unsafe fn convert(job: &mut Job) -> Outcome {
+unsafe fn convert(job: &mut Job, agree: bool) -> Outcome {
     let function = job.call.function();
     // SAFETY: see the crate's documentation.
     unsafe {
         if vectors::is_vector(function) {
-            vectors::convert(job)
+            vectors::convert(job, agree)
         } else if let Some(outcome) = query(job).or_else(|| packing::convert(job)) {
             outcome
         } else if job.fits(job.threshold) && !reductions::has_large_total(job) {
@@ -125,6 +126,7 @@ impl Tool for BigCount {
         let tool = BigCount {
             threshold: setup.parse_with("threshold", in_range)?.into(),
             force: setup.switch("force")?,
+            agree: setup.switch("agree")?,
             key: Key::new(&Release)?,
         };
         Function::all().filter(|&function| tool.supplies(function)).try_for_each(|function| setup.provide(function))?;
@@ -151,7 +153,7 @@ impl Tool for BigCount {
                 threshold: self.threshold,
                 scratch: Scratch::default(),
             });
-            let outcome = convert(&mut job);
+            let outcome = convert(&mut job, self.agree);
             let scratch = ManuallyDrop::into_inner(job).scratch;
             if outcome.is_ok() && function.is(Traits::NONBLOCKING | Traits::PERSISTENT) && !scratch.is_empty() {
                 // It fails only for a null request, which a successful call does not make.
@@ -175,5 +177,6 @@ qmpi_sdk::define_tool!(
     options = [
         ("threshold", "2147483647", "the largest count that passes straight on; lower it to test"),
         ("force", "false", "do so even where the MPI has its own"),
+        ("agree", "true", "let blocking vector collectives take any counts, for one small MPI_Allreduce each"),
     ],
 );

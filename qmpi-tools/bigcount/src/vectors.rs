@@ -164,7 +164,7 @@ unsafe fn as_alltoallw(job: &mut Job) -> Outcome {
     }
 }
 
-pub unsafe fn convert(job: &mut Job) -> Outcome {
+pub unsafe fn convert(job: &mut Job, agree: bool) -> Outcome {
     let function = job.call.function();
     // SAFETY: see the crate's documentation.
     unsafe {
@@ -172,7 +172,8 @@ pub unsafe fn convert(job: &mut Job) -> Outcome {
         let needs_alltoallw = match has_type_arrays(function) {
             true => !job.fits(job.threshold),
             false => {
-                needs_agreement(function)
+                agree
+                    && needs_agreement(function)
                     && any_rank(
                         job,
                         sides(job).iter().any(|&side| factor(job, side).is_none()).into(),
