@@ -45,6 +45,9 @@ fn an_unwritable_folder_stops_the_job_and_a_full_disk_does_not() {
             job.says(&["when the disk was full", "MPI_Comm_rank 2000001"]).err.matches("stops recording").count(),
             1
         );
+        let job = "mount -t tmpfs -o size=4k tmpfs small && echo >small/full && qmpi run -t log\\(file\\) -o small -- $MPIEXEC -n 2 ./ring";
+        let job = t.run(&format!("unshare --mount sh -c '{job}'"));
+        assert_eq!(job.says(&["20 hops"]).err.matches("stops recording").count(), 2);
     }
 }
 
@@ -95,9 +98,42 @@ fn other_users_cannot_slip_a_tool_in() {
 fn srun_gets_our_variables_and_no_flag_of_another_launcher() {
     let t = Case::on("openmpi");
     t.run("printf '#!/bin/sh\\n/bin/echo -- $*' >srun && chmod +x srun && touch ompi_info prterun");
-    assert_eq!(t.run("qmpi run -q -- ./srun -n 2 app").out, "-- -n 2 app\n");
-    assert_eq!(
-        t.run("qmpi run -q -- ./srun --export=NONE app").out,
-        "-- --export=QMPI_TOOLS,QMPI_OUTPUT,LD_PRELOAD,QMPI_RUN app\n"
-    );
+    let ours = "QMPI_TOOLS,QMPI_OUTPUT,LD_PRELOAD,QMPI_RUN";
+    for (given, passed) in [
+        ("-n 2 app", "-n 2 app"),
+        ("--export=NONE app", "--export=OURS app"),
+        ("-n 2 --export ALL,A=1 app --export a.png", "-n 2 --export ALL,A=1,OURS app --export a.png"),
+        ("-l true --export=a.png : --export=none app", "-l true --export=a.png : --export=OURS app"),
+    ] {
+        assert_eq!(
+            t.run(&format!("qmpi run -q -- ./srun {given}")).out,
+            format!("-- {}\n", passed.replace("OURS", ours))
+        );
+    }
+    let inherited =
+        t.run("printf '#!/bin/sh\\necho $SLURM_EXPORT_ENV' >srun && SLURM_EXPORT_ENV=NONE qmpi run -q -- ./srun app");
+    assert_eq!(inherited.out.trim(), ours);
+}
+
+#[test]
+fn ranks_are_reached_when_the_launcher_is_told_what_to_pass() {
+    for t in each_mpi() {
+        let jobs = match t.is_open_mpi() {
+            true => ["--mca mca_base_env_list HOME -n 2 ./ring", "-n 1 -x HOME ./ring : -n 1 ./ring"],
+            false => [
+                "-genvnone -genv LD_LIBRARY_PATH $MPI_LIBDIR -genv I_MPI_FABRICS shm -genv UCX_TLS self,sm -n 2 ./ring",
+                "-genvlist LD_LIBRARY_PATH,I_MPI_FABRICS,UCX_TLS -n 2 ./ring",
+            ],
+        };
+        t.program("ring");
+        for job in jobs {
+            // Open MPI's local ranks inherit everything, so only other hosts show what it passes.
+            let (hosts, folder) = if t.is_open_mpi() { ("--host a,b --map-by node", "gathered") } else { ("", "out") };
+            let job = format!("qmpi run -o $PWD/out -- $MPIEXEC {hosts} {job}");
+            let job = if t.is_open_mpi() { format!("bash $FIXTURES/two_hosts.sh '{job}'") } else { job };
+            let report = t.run(&format!("rm -rf out gathered; {job} >&2 && qmpi report {folder} --format json")).out;
+            let report: serde_json::Value = serde_json::from_str(&report).unwrap();
+            expect(&by_function(&report["profile"], "calls"), &[("Send", 20)]);
+        }
+    }
 }

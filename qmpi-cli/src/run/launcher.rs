@@ -44,6 +44,46 @@ fn keep_preload(words: &mut [OsString], preload: &OsStr) {
     }
 }
 
+/// How many of the words are `srun`'s own options, before the program and its arguments.
+fn srun_options(words: &[OsString]) -> usize {
+    let starts = |word: &OsString, start: &str| word.as_encoded_bytes().starts_with(start.as_bytes());
+    let is_program = |index: usize| match index.checked_sub(1).map(|before| &words[before]) {
+        _ if starts(&words[index], "-") => false,
+        Some(flag) if flag == "--export" => false,
+        // It may be that option's value.
+        Some(flag) if starts(flag, "-") && !flag.as_encoded_bytes().contains(&b'=') => {
+            which::which(&words[index]).is_ok()
+        }
+        _ => true,
+    };
+    (0..words.len()).find(|&index| is_program(index)).unwrap_or(words.len())
+}
+
+/// Adds our names to each list of variables that `srun` exports. Returns those lists that are variables themselves.
+fn for_srun(words: &mut [OsString], names: &[&str], preload: &OsStr) -> Vec<(String, OsString)> {
+    let extended = |list: &str| {
+        let theirs = list.split(',').filter(|item| !["none", "nil", ""].contains(&item.to_lowercase().as_str()));
+        let ours = names.iter().filter(|name| !list.split(',').any(|item| item.split('=').next() == Some(name)));
+        theirs.chain(ours.copied()).collect::<Vec<_>>().join(",")
+    };
+    for part in words.split_mut(|word| word == ":") {
+        for index in 0..srun_options(part) {
+            part[index] = match part[index].to_str().map(|word| (word, word.strip_prefix("--export="))) {
+                Some((_, Some(list))) => format!("--export={}", extended(list)).into(),
+                Some((list, None)) if index > 0 && part[index - 1] == "--export" => extended(list).into(),
+                _ => continue,
+            };
+        }
+    }
+    // `sbatch --export` sets the first.
+    let setting = |name: &str| {
+        let mut list = [std::env::var_os(name)?];
+        keep_preload(&mut list, preload);
+        Some((name.into(), extended(list[0].to_str()?).into()))
+    };
+    ["SLURM_EXPORT_ENV", "SRUN_EXPORT_ENV"].into_iter().filter_map(setting).collect()
+}
+
 /// The command to run, and any variables that the launcher needs besides.
 pub fn forward(
     command: &[OsString],
@@ -61,13 +101,9 @@ pub fn forward(
         .is_ok_and(|path| is_open_mpi_launcher(&path))
     {
         // Hydra and srun pass the whole environment unless told not to.
-        for word in words.iter_mut().filter(|_| Path::new(&command[launcher]).ends_with("srun")) {
-            if let Some(list) = word.to_str().and_then(|word| word.strip_prefix("--export=")) {
-                let theirs = list.split(',').filter(|item| !item.eq_ignore_ascii_case("none"));
-                let ours = names().filter(|name| !list.contains(&format!("{name}=")));
-                let list = theirs.map(String::from).chain(ours.map(String::from)).collect::<Vec<_>>().join(",");
-                *word = format!("--export={list}").into();
-            }
+        if Path::new(&command[launcher]).ends_with("srun") {
+            let settings = for_srun(&mut words[launcher + 1..], &names().collect::<Vec<_>>(), preload);
+            return (words, settings);
         }
         if words.iter().any(|word| ["-genvnone", "-genvlist", "-envnone", "-envlist"].iter().any(|flag| word == flag)) {
             let is_set = |name: &str| {

@@ -17,6 +17,7 @@ struct Log {
     on_entry: bool,
     to_file: bool,
     file: OnceLock<std::fs::File>,
+    has_failed: AtomicBool,
     on: AtomicBool,
     /// Each open call's arguments, with the inputs decoded before MPI changed them.
     open: PerThread<Vec<Vec<String>>>,
@@ -45,10 +46,17 @@ impl Log {
         let rank = mpi::world_rank().map_or("?".into(), |rank| rank.to_string());
         let line = format!("{}: rank {rank}: {text}\n", self.name);
         // A full disk or a closed stream must not stop the job.
-        let _ = self
-            .file
-            .get()
-            .map_or_else(|| std::io::stderr().write_all(line.as_bytes()), |mut file| file.write_all(line.as_bytes()));
+        let Some(mut file) = self.file.get() else {
+            let _ = std::io::stderr().write_all(line.as_bytes());
+            return;
+        };
+        if !self.has_failed.load(Relaxed)
+            && let Err(why) = file.write_all(line.as_bytes())
+            && !self.has_failed.swap(true, Relaxed)
+        {
+            let warning = format!("qmpi: the tool `{}` stops recording: {why}. The job goes on\n", self.name);
+            let _ = std::io::stderr().write_all(warning.as_bytes());
+        }
     }
 
     fn arguments(call: &Call, texts: &[String]) -> String {
@@ -79,6 +87,7 @@ impl Tool for Log {
             on_entry: setup.switch("entry")?,
             to_file,
             file: OnceLock::new(),
+            has_failed: false.into(),
             on: (!setup.switch("off")?).into(),
             open: PerThread::default(),
         })
