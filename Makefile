@@ -9,7 +9,7 @@ build:
 	cargo build --release --locked --package qmpi-cli
 
 demo: build
-	scripts/demo.sh
+	PATH="$(CURDIR)/target/release:$$PATH" scripts/demo.sh
 
 test:
 	scripts/setup.sh

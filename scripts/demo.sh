@@ -1,8 +1,8 @@
 #!/usr/bin/env bash
 # Runs an example under several tools, on the MPI on PATH or else on PyPI's MPICH, and prints the report.
+# `qmpi` is on PATH.
 set -euo pipefail
 root=$(cd "$(dirname "$0")/.." && pwd)
-PATH=$root/target/release:$PATH
 if ! command -v mpicc >/dev/null || ! command -v mpiexec >/dev/null; then
     if [ ! -x "$root/target/demo-mpi/bin/mpiexec" ]; then
         echo "There is no MPI on PATH: installing PyPI's mpich into target/demo-mpi"

@@ -7,7 +7,7 @@ cd "$(dirname "$0")/.."
 packages=(mpich libmpich-dev openmpi-bin libopenmpi-dev gfortran g++ eztrace lammps lammps-examples)
 if [ "${1:-}" != bench ]; then
     packages+=(libclang-dev libunwind-dev otf2-tools libotf2-trace-dev hpcc quantum-espresso quantum-espresso-data
-        chromium valgrind cmake pkg-config iproute2 tcl git)
+        chromium valgrind cmake pkg-config iproute2 tcl git python3-venv)
 fi
 if ! command -v dpkg-query >/dev/null; then
     echo "The tests need Debian or a derivative, for these packages: ${packages[*]}" >&2

@@ -98,10 +98,11 @@ pub fn examine(specs: &[String], program: Option<&OsStr>) -> Result<ExitCode> {
     }
 
     let registers_tools = || program.as_ref().is_some_and(|program| program.registers_tools);
+    let (places, mut chosen) = (payload::places()?, Vec::new());
     for entry in tools::entries(specs)? {
-        let file = tools::choose(&[entry], registers_tools)
-            .map(|mut choices| choices.remove(0).file)
-            .map_err(|error| error.to_string());
+        let choice = qmpi_select::choose(&entry, &places, &chosen.iter().collect::<Vec<_>>(), |_| registers_tools());
+        let file = choice.as_ref().map(|choice| choice.file.clone()).map_err(|error| error.to_string());
+        chosen.extend(choice);
         findings.add(file.and_then(|file| {
             mpi.iter()
                 .try_for_each(|(abi, version)| file.check_abi(*abi, version))

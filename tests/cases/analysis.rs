@@ -26,6 +26,27 @@ fn planted_delays_are_found_at_their_lines() {
     }
 }
 
+/// Rank 0 waits for two sleeps of 0.3 s and rank 1 for one, and each sleeps for the rest. A sleep can only last longer.
+#[test]
+fn profile_gives_times_and_their_spread_over_ranks() {
+    for t in each_mpi() {
+        t.program("faults").run("qmpi run -- $MPIEXEC -n 2 ./faults delays");
+        let (profile, number) = (&t.report()["profile"], |value: &Value| value.as_f64().unwrap());
+        let (ssend, recv) = (&profile["functions"]["MPI_Ssend"], &profile["functions"]["MPI_Recv"]);
+        assert_eq!(ssend["per_rank"]["calls"], json!({"min": 0.0, "mean": 0.5, "max": 1.0, "max_rank": 0}));
+        assert_eq!(recv["per_rank"]["bytes"], json!({"min": 0.0, "mean": 4.0, "max": 8.0, "max_rank": 1}));
+        assert!(number(&ssend["seconds"]) > 0.2 && ssend["seconds"] == ssend["per_rank"]["seconds"]["max"], "{ssend}");
+        let mut shares = Vec::new();
+        for (rank, (waited, slept)) in [(0.4, 0.3), (0.2, 0.6)].into_iter().enumerate() {
+            let times = &profile["rank_times"][rank];
+            let [all, inside, share] = ["seconds", "mpi_seconds", "mpi_share"].map(|key| number(&times[key]));
+            assert!(inside > waited && all - inside > 0.99 * slept && (share - inside / all).abs() < 1e-6, "{times}");
+            shares.push(share);
+        }
+        assert_eq!(number(&profile["mpi_share"]["max"]), shares[0].max(shares[1]));
+    }
+}
+
 #[test]
 fn each_wrong_use_is_one_finding_at_its_line() {
     for t in each_mpi() {

@@ -190,3 +190,16 @@ fn rust_and_python_applications_mark_regions() {
         expect(&by_function(&t.report()["profile"]["regions"]["solve"], "calls"), &[("Barrier", 2)]);
     }
 }
+
+#[test]
+fn names_are_refused_just_past_their_limits() {
+    let t = Case::on("mpich");
+    t.program("control").run("qmpi run -- ./control limits").says(&[
+        "65536 values 65536 regions",
+        "a value was refused, past the limits of 65536 values, 1024 bytes a name",
+        "a region was refused",
+    ]);
+    let job = |length| format!("qmpi run -t 'profile(as={})' -- true", "n".repeat(length));
+    t.run(&job(100));
+    t.fails(&job(101)).says(&["is longer than 100 bytes"]);
+}

@@ -50,6 +50,19 @@ fn cargo_install_from_git_works_with_the_checkout_gone() {
 }
 
 #[test]
+fn the_demo_runs_on_the_mpi_on_path_and_without_one() {
+    let t = Case::on("mpich");
+    t.run("mkdir bin && ln -s /usr/bin/* bin && rm bin/mpi* && ln -sf $(command -v qmpi) $(python3 -c 'import sys; print(sys.executable)') bin");
+    for path in ["$PATH", "$PWD/bin"] {
+        t.run(&format!("env -u LD_LIBRARY_PATH PATH={path} $ROOT/scripts/demo.sh")).says(&[
+            "heat.c:",
+            "counter: rank 0",
+            "report.html",
+        ]);
+    }
+}
+
+#[test]
 fn a_new_project_builds_and_runs_as_printed() {
     let t = Case::on("mpich");
     for (name, language) in [("in_c", "C"), ("in-rust", "rust")] {
@@ -77,6 +90,8 @@ fn doctor_and_tools_say_what_there_is() {
             "it can be intercepted",
             "the tool trace fits",
         ]);
+        t.fails("qmpi doctor -t 'trace(as=a)' -t 'profile(as=a)' ./ring")
+            .says(&["trace fits", "is taken by an earlier tool"]);
         t.run("qmpi tools; qmpi tools TRACE").says(&["bigcount supplies", "limit=1GiB", "ranks=LIST"]);
     }
 }

@@ -78,6 +78,15 @@ fn a_job_that_dies_keeps_its_status_and_its_counts() {
             expect(&by_function(&report["profile"], "calls"), &[("Barrier", 2), ("Abort", (mode == "abort").into())]);
             assert_eq!(report["run"]["incomplete_ranks"], if mode == "status" { json!([]) } else { json!([0, 1]) });
             assert_eq!(report["complete"], mode == "status");
+            if !t.is_open_mpi() {
+                let job = format!("$MPIEXEC -n 1 ./life {mode} alone");
+                assert_eq!(
+                    t.fails(&format!("qmpi run {OBSERVERS} -- {job}")).code,
+                    t.fails(&job).code,
+                    "{mode} on {}",
+                    t.mpi
+                );
+            }
         }
     }
 }
@@ -135,16 +144,25 @@ fn threads_that_come_and_go_give_exact_counts_in_flat_memory() {
 
 #[test]
 fn valgrind_finds_no_error_of_ours() {
-    let t = Case::on("mpich");
-    t.library("cc", "counter");
-    for job in ["-n 2 $valgrind ./inner_comm", "-n 1 $valgrind ./completion", "-n 2 $valgrind ./ring"] {
-        t.program(job.rsplit("./").next().unwrap());
-        let job = t.run(&format!(
-            "valgrind='valgrind --num-callers=4'; qmpi run {OBSERVERS} -t ./libcounter.so -- $MPIEXEC {job}"
-        ));
-        let ours: Vec<&str> =
-            job.err.lines().filter(|line| line.contains("   at 0x") && line.contains("libqmpi")).collect();
-        assert_eq!(ours, [""; 0], "{}", job.says(&["ERROR SUMMARY"]).err);
+    let examples =
+        [("inner_comm", 2), ("completion", 1), ("ring", 2), ("op_function", 1), ("session_file", 2), ("heat", 2)];
+    let all = std::env::var_os("QMPI_TEST_ALL").is_some();
+    for t in ["mpich", "openmpi"].map(Case::on).into_iter().take(if all { 2 } else { 1 }) {
+        t.library("cc", "counter");
+        for (name, ranks) in examples.into_iter().take(if all { examples.len() } else { 3 }) {
+            let job = t.program(name).run(&format!(
+                "rm -f log.*; qmpi run {OBSERVERS} -t ./libcounter.so -- $MPIEXEC -n {ranks} valgrind --log-file=log.%p ./{name} >&2; cat log.*"
+            ));
+            // An error is ours if our frame comes first, after the C library's and valgrind's own.
+            let is_between =
+                |frame: &&str| ["vgpreload", "vg_replace", "libc.so"].iter().any(|name| frame.contains(name));
+            let stacks = job.says(&["ERROR SUMMARY"]).out.split("   at 0x").skip(1);
+            let ours: Vec<&str> = stacks
+                .filter_map(|stack| stack.lines().find(|frame| !is_between(frame)))
+                .filter(|frame| frame.contains("libqmpi"))
+                .collect();
+            assert_eq!(ours, [""; 0], "{name} on {}: {}", t.mpi, job.out);
+        }
     }
 }
 
