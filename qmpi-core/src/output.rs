@@ -4,18 +4,21 @@ use crate::{abi, life, mpi};
 use qmpi_sdk::{Handle, Kind, args};
 use std::ffi::{CString, c_char};
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{LazyLock, OnceLock};
 use std::{fs, io};
 
 /// Made absolute when the first tool asks, because the program may change directory.
 static ROOT: OnceLock<PathBuf> = OnceLock::new();
+/// Also fixed then: starting MPI may change the variables that it comes from, and `qmpi run` sees them unchanged.
+static PREFIX: LazyLock<String> = LazyLock::new(qmpi_select::job::folder_prefix);
 static DIRECTORY: OnceLock<Option<CString>> = OnceLock::new();
 
 pub fn prepare() -> Result<(), String> {
     if ROOT.get().is_none() {
         let root = qmpi_select::output_root();
         qmpi_select::prepare_output(&root)?;
+        LazyLock::force(&PREFIX);
         ROOT.get_or_init(|| std::path::absolute(&root).unwrap_or(root));
     }
     Ok(())
@@ -30,7 +33,7 @@ fn is_spawned() -> bool {
 /// Should an earlier job have had the same name, each rank finds its own folder taken there and moves on alike.
 fn make(root: &Path) -> io::Result<PathBuf> {
     let (rank, size) = (life::RANK.load(Relaxed), life::SIZE.load(Relaxed));
-    let name = format!("{}-n{size}{}", qmpi_select::job::folder_prefix(), if is_spawned() { "-spawned" } else { "" });
+    let name = format!("{}-n{size}{}", *PREFIX, if is_spawned() { "-spawned" } else { "" });
     let mut attempt = 1;
     loop {
         let run = root.join(if attempt == 1 { name.clone() } else { format!("{name}.{attempt}") });

@@ -115,6 +115,12 @@ fn srun_gets_our_variables_and_no_flag_of_another_launcher() {
     assert_eq!(inherited.out.trim(), ours);
 }
 
+/// Started by a scheduler or alone, Open MPI sets some of the variables that name a launch.
+#[test]
+fn a_ranks_own_command_finds_the_run_though_mpi_changes_the_environment() {
+    Case::on("openmpi").program("ring").run("PMI_ID=0 PALS_APID=1 timeout 60 qmpi run -- ./ring").says(&["MPI takes"]);
+}
+
 #[test]
 fn ranks_are_reached_when_the_launcher_is_told_what_to_pass() {
     for t in each_mpi() {
