@@ -8,6 +8,16 @@ use std::path::Path;
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
+pub fn warn_of_spaces(root: &Path) {
+    if root.to_string_lossy().contains(char::is_whitespace) {
+        crate::text::say(&format!(
+            "the path {} has a space. `qmpi run` copes, but the shell splits what `qmpi config` prints, and the loader \
+             splits LD_PRELOAD",
+            root.display()
+        ));
+    }
+}
+
 pub fn install(prefix: &Path) -> Result<String> {
     payload::unpack(prefix)?;
     write_file(&prefix.join("bin/qmpi"), &std::fs::read(std::env::current_exe()?)?, 0o755)?;
@@ -38,6 +48,7 @@ pub fn install(prefix: &Path) -> Result<String> {
         page.render(&mut text)?;
         write_file(&prefix.join("share/man/man1").join(page.get_filename()), &text, 0o644)?;
     }
+    warn_of_spaces(prefix);
     let prefix = prefix.display();
     Ok(format!(
         "Installed QMPI {VERSION} in {prefix}. Put {prefix}/bin on PATH, or:\n\n  module use {prefix}/share/modulefiles\n  module load qmpi\n"

@@ -50,8 +50,9 @@ enum Command {
     Report {
         #[command(flatten)]
         run: RunFolders,
-        #[arg(long, value_enum, ignore_case = true, default_value = "text")]
-        format: ReportFormat,
+        /// The default is text
+        #[arg(long, value_enum, ignore_case = true)]
+        format: Option<ReportFormat>,
         /// Write to this file, not to standard output
         #[arg(short, long, value_name = "FILE")]
         output: Option<PathBuf>,
@@ -84,6 +85,7 @@ enum Command {
         /// As for `qmpi run`
         #[arg(short, long = "tool", value_name = "SPEC")]
         tools: Vec<String>,
+        /// The program alone, without its launcher or arguments
         program: Option<OsString>,
     },
     /// Make a project for a new tool
@@ -141,6 +143,7 @@ enum ExportFormat {
 
 fn config(config: &Config) -> Result<String> {
     let root = payload::root()?;
+    install::warn_of_spaces(&root);
     let root = root.display();
     let parts = [
         (config.cflags, format!("-I{root}/include")),
@@ -156,6 +159,11 @@ fn execute(command: Command) -> Result<ExitCode> {
     let output = match command {
         Command::Run { tools, output, quiet, command } => return run::run(&tools, output, quiet, command),
         Command::Report { run, format, output, fail_on_findings } => {
+            let ending = output.as_ref().and_then(|file| file.extension()?.to_str()).map(str::to_lowercase);
+            if let (None, Some(ending @ ("html" | "json"))) = (format, ending.as_deref()) {
+                text::say(&format!("writing plain text; for {ending}, add --format {ending}"));
+            }
+            let format = format.unwrap_or(ReportFormat::Text);
             return report::write(&results::Run::find(&run.folders)?, format, output.as_deref(), fail_on_findings);
         }
         Command::Doctor { tools, program } => return doctor::examine(&tools, program.as_deref()),

@@ -1,6 +1,6 @@
 //! Finds a run on disk: `RUN/RANK/INSTANCE.qrec`, perhaps in several folders gathered from its hosts.
 
-use crate::text::Progress;
+use crate::text::{self, Progress};
 use anyhow::{Context, Result, bail};
 use qmpi_records::Records;
 use std::collections::{BTreeMap, BTreeSet};
@@ -69,7 +69,8 @@ impl Run {
         let given = if given.is_empty() { &default } else { given };
         let mut runs = Vec::new();
         for folder in given {
-            folder.read_dir().with_context(|| format!("cannot read the results in {}", folder.display()))?;
+            let hint = if folder.exists() { "" } else { ", which only a tool that records makes, such as profile" };
+            folder.read_dir().with_context(|| format!("cannot read the results in {}{hint}", folder.display()))?;
             let found = runs_below(folder, MAX_DEPTH);
             if found.is_empty() {
                 bail!("no results in {}: it holds no run of a tool that records, such as profile", folder.display());
@@ -87,6 +88,9 @@ impl Run {
                     .filter(|run| is_spawned(run) && label.is_some_and(|label| name(run).starts_with(label)))
                     .cloned(),
             );
+            if runs.iter().any(|run| name(run) != newest && !is_spawned(run)) {
+                text::say(&format!("this is the newest run that recorded anything, {newest}"));
+            }
             runs.retain(|run| name(run) == newest);
         }
         Ok(Run { spawned, ..Run::open(runs)? })

@@ -49,8 +49,11 @@ impl Places {
         }
         let searched: String = self.folders.iter().map(|folder| format!("{}, ", folder.display())).collect();
         let names: Vec<String> = self.libraries().map(|(name, _)| name).collect();
+        let here = [tool.into(), format!("lib{tool}.so"), format!("{tool}.so")]
+            .into_iter()
+            .find(|file| Path::new(file).is_file());
         let hint = match nearest(tool, names.iter().map(String::as_str)) {
-            _ if Path::new(tool).is_file() => format!("For the file in this directory, write ./{tool}"),
+            _ if let Some(file) = here => format!("For the file in this directory, write ./{file}"),
             Some(near) => format!("Did you mean `{near}`?"),
             None => "`qmpi tools` lists them; a path needs a `/`".into(),
         };

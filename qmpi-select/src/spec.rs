@@ -52,7 +52,9 @@ fn entry(text: &str) -> Result<Entry, &'static str> {
     let (tool, rest) = cut(text, '(').unwrap_or((text, ")"));
     let (inside, after) = cut(rest, ')').ok_or("a `(` is not closed")?;
     if !after.trim().is_empty() {
-        return Err("text follows a `)`; separate tools with `:` or `,`");
+        return Err(
+            "text follows a `)`; separate tools with `:` or `,`, and put a path with parentheses in double quotes",
+        );
     }
     let mut options: Vec<(String, String)> = Vec::new();
     for option in split(inside, &[',', ';'])? {

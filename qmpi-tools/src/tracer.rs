@@ -80,7 +80,9 @@ fn received(transfer: &Transfer, signature: u64) -> Option<Message> {
 impl Tracer {
     /// The tool declares the option `limit`.
     pub fn new(setup: &Setup, tool: &str) -> Result<Tracer> {
-        let cap = setup.parse_with("limit", |text| parse_size::Config::new().with_binary().parse_size(text))?;
+        let cap = setup.parse_with("limit", |text| {
+            parse_size::Config::new().with_binary().parse_size(text).or(Err("give a size, such as 10MiB"))
+        })?;
         setup.want(Want::Requests)?;
         Ok(Tracer { recorder: Recorder::new(setup, tool, cap)?, key: OnceLock::new(), next_request_id: 1.into() })
     }

@@ -31,6 +31,7 @@ fn the_tarball_works_wherever_it_is_unpacked() {
     t.run(&format!("echo '{module}' | tclsh")).says(&[&format!("PATH {}", t.path("moved/bin").display())]);
     t.run("source moved/share/bash-completion/completions/qmpi && complete -p qmpi && cat moved/share/man/man1/qmpi{,-run}.1").says(&["_qmpi", ".TH qmpi-run"]);
     t.run("mv moved 'with space' && 'with space/bin/qmpi' run -- $MPIEXEC -n 2 ./ring").says(&["MPI takes"]);
+    t.run("'with space/bin/qmpi' config --preload").says(&["has a space"]);
 }
 
 #[test]
@@ -94,4 +95,31 @@ fn doctor_and_tools_say_what_there_is() {
             .says(&["trace fits", "is taken by an earlier tool"]);
         t.run("qmpi tools; qmpi tools TRACE").says(&["bigcount supplies", "limit=1GiB", "ranks=LIST"]);
     }
+}
+
+#[test]
+fn a_new_users_mistakes_get_a_hint() {
+    let t = Case::on("mpich");
+    t.program("ring").library("cc", "counter");
+    for (command, hint) in [
+        ("report", "which only a tool that records makes"),
+        ("run -- ring", "write ./ring"),
+        ("run -t profile matrix -- ./ring", "write -t matrix"),
+        ("run -t counter -- ./ring", "write ./libcounter.so"),
+        (
+            "run -t 'trace(limit=lots)' -- ./ring",
+            "give a size, such as 10MiB qmpi: nothing was recorded: the job failed before",
+        ),
+    ] {
+        t.fails(&format!("qmpi {command}")).says(&[hint]);
+    }
+    for (command, hint) in [
+        ("run -t 'profile(ranks=5)' -- ./ring", "no rank that `ranks=` names"),
+        ("run -- timeout 60 mpiexec.openmpi -n 2 ./ring", "2 processes each ran as a world of one rank"),
+        ("report", "this is the newest run"),
+        ("report -o page.HTML", "add --format html"),
+    ] {
+        t.run(&format!("qmpi {command}")).says(&[hint]);
+    }
+    assert!(!t.run("qmpi run -- $MPIEXEC -n 2 ./ring").err.contains("world of one"));
 }

@@ -1,13 +1,13 @@
 //! `qmpi run`: sets the job's environment, runs it, and prints a summary.
 
 mod launcher;
+mod summary;
 mod supervise;
 
 pub use launcher::is_open_mpi_launcher;
 
-use crate::program::{Program, Use};
-use crate::results::{self, Run};
-use crate::{payload, report, status, text, tools};
+use crate::program::Program;
+use crate::{payload, text, tools};
 use anyhow::{Context, Result, bail};
 use qmpi_select::{Choice, job, spec::Entry};
 use std::cell::LazyCell;
@@ -15,10 +15,8 @@ use std::ffi::OsString;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
-use std::time::{Duration, Instant, SystemTime};
-
-/// The bundled tools that leave results.
-const RECORDERS: [&str; 5] = ["profile", "matrix", "trace", "check", "watchdog"];
+use std::time::SystemTime;
+use summary::{Ended, Runs};
 
 /// A list in a variable, with our part in front of the user's.
 fn prepended(ours: OsString, name: &str) -> OsString {
@@ -48,77 +46,6 @@ fn preloads(library: PathBuf, choices: &[Choice]) -> Result<(OsString, Vec<OsStr
     Ok((names.join(":".as_ref()), folders))
 }
 
-/// The runs that this job has made, oldest first.
-struct Runs {
-    root: PathBuf,
-    prefix: String,
-    since: SystemTime,
-}
-
-impl Runs {
-    fn folders(&self) -> Vec<PathBuf> {
-        let entries = self
-            .root
-            .read_dir()
-            .into_iter()
-            .flatten()
-            .flatten()
-            .filter(|entry| entry.file_name().to_string_lossy().starts_with(&self.prefix));
-        let mut runs: Vec<_> = entries
-            .flat_map(|entry| results::runs_below(&entry.path(), 0))
-            .map(|run| (results::began(&run), run))
-            .collect();
-        runs.sort();
-        // Another host's clock may be behind; an earlier job with the same key is much older.
-        runs.into_iter()
-            .filter(|(began, _)| began.is_none_or(|began| began + Duration::from_secs(3600) > self.since))
-            .map(|(_, run)| run)
-            .collect()
-    }
-
-    /// Tells where the ranks stand, once a watchdog has spoken. Returns whether it did.
-    fn explain_alarm(&self) -> bool {
-        let stuck = self.folders().into_iter().find(|run| run.join(qmpi_records::ALARM_FILE).exists());
-        stuck
-            .and_then(|run| status::of_run(&Run::open(vec![run]).ok()?).ok())
-            .inspect(|status| eprint!("\n{status}\n"))
-            .is_some()
-    }
-}
-
-/// Rank 0 of `mpiexec qmpi run` may end a moment before the others.
-fn await_other_ranks(runs: &Runs) {
-    let deadline = Instant::now() + Duration::from_secs(2);
-    let is_over = |folder: PathBuf| Run::open(vec![folder]).is_ok_and(|run| status::has_ended(&run));
-    while !runs.folders().into_iter().all(is_over) && Instant::now() < deadline {
-        std::thread::sleep(Duration::from_millis(50));
-    }
-}
-
-fn summarise(runs: &Runs, records: bool, programs: &LazyCell<Vec<Program>, impl FnOnce() -> Vec<Program>>) {
-    let folders = if records { runs.folders() } else { Vec::new() };
-    for folder in &folders {
-        let shown = std::env::current_dir().ok().and_then(|here| folder.strip_prefix(here).ok()).unwrap_or(folder);
-        match Run::open(vec![shown.into()]).and_then(|run| report::summary(&run)) {
-            Ok(summary) => eprint!("\n{summary}"),
-            Err(error) => text::say(&format!("{error:#}")),
-        }
-    }
-    if folders.is_empty() {
-        let uses_mpi =
-            programs.iter().any(|program| matches!(program.mpi, Use::Library(..)) && program.obstacle().is_none());
-        let obstacle = programs.iter().rev().filter(|_| !uses_mpi).find_map(Program::obstacle);
-        let unstarted = if uses_mpi {
-            "MPI never started, or the ranks wrote to folders that this host does not see"
-        } else {
-            "no process of the job started an MPI"
-        };
-        if let Some(why) = obstacle.or(records.then(|| format!("{unstarted}. `qmpi doctor PROGRAM` says more"))) {
-            text::say(&format!("nothing was recorded: {why}"));
-        }
-    }
-}
-
 pub fn run(specs: &[String], output: Option<PathBuf>, quiet: bool, command: Vec<OsString>) -> Result<ExitCode> {
     let programs = LazyCell::new(|| {
         command
@@ -130,8 +57,7 @@ pub fn run(specs: &[String], output: Option<PathBuf>, quiet: bool, command: Vec<
     let entries = tools::entries(specs)?;
     let choices = tools::choose(&entries, || programs.iter().any(|program| program.registers_tools))?;
     let root = std::path::absolute(output.unwrap_or_else(qmpi_select::output_root))?;
-    let records = choices.iter().any(|choice| RECORDERS.contains(&choice.file.name.as_str()));
-    if records {
+    if choices.iter().any(summary::records) {
         qmpi_select::prepare_output(&root).map_err(anyhow::Error::msg)?;
     }
 
@@ -158,7 +84,8 @@ pub fn run(specs: &[String], output: Option<PathBuf>, quiet: bool, command: Vec<
             .filter_map(|name| Some((name, std::env::var_os(name)?))),
     );
 
-    let rank = job::launched_rank().filter(|_| !command.iter().any(|word| launcher::is_launcher(word)));
+    let has_launcher = command.iter().any(|word| launcher::is_launcher(word));
+    let rank = job::launched_rank().filter(|_| !has_launcher);
     let since = SystemTime::now();
     let prefix = rank.map(|_| job::folder_prefix()).unwrap_or_else(|| {
         let time = humantime::format_rfc3339_seconds(since).to_string().replace(['-', ':', 'Z'], "").replace('T', "-");
@@ -171,7 +98,14 @@ pub fn run(specs: &[String], output: Option<PathBuf>, quiet: bool, command: Vec<
     job.args(&words[1..]).envs(variables).envs(more);
 
     let cannot_start = |why: std::io::Error| {
-        text::say(&format!("cannot run {}: {why}", Path::new(&command[0]).display()));
+        let word = command[0].to_string_lossy();
+        let hint = match payload::places() {
+            _ if word.contains('/') => String::new(),
+            _ if Path::new(&command[0]).is_file() => format!(". For the file in this directory, write ./{word}"),
+            Ok(places) if places.find(&word).is_ok() => format!(". For the tool, write -t {word}"),
+            _ => String::new(),
+        };
+        text::say(&format!("cannot run {word}: {why}{hint}"));
         Ok(ExitCode::from(if why.kind() == std::io::ErrorKind::NotFound { 127 } else { 126 }))
     };
     if rank.is_some_and(|rank| rank > 0 || quiet) {
@@ -187,9 +121,9 @@ pub fn run(specs: &[String], output: Option<PathBuf>, quiet: bool, command: Vec<
     };
     if !quiet {
         if rank.is_some() && status.success() {
-            await_other_ranks(&runs);
+            summary::await_other_ranks(&runs);
         }
-        summarise(&runs, records, &programs);
+        summary::summarise(&runs, &Ended { choices: &choices, has_launcher, has_failed: !status.success() }, &programs);
     }
     Ok(supervise::end_like(status))
 }
