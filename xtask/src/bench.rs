@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use std::process::Command;
 use std::time::Instant;
 
-const ROUNDS: usize = 11;
+const ROUNDS: usize = 21;
 
 /// The arguments that make `calls` print its fastest turns.
 const QUIET: &str = "5000 fastest";

@@ -86,14 +86,17 @@ impl RunningCell {
         self.0.set(running);
     }
 
-    /// Returns how far the wrapper had come. Without a link, the other fields mean nothing.
     #[inline(always)]
-    fn clear(&self) -> Progress {
+    fn progress(&self) -> Progress {
         // SAFETY: the cell is this thread's own.
-        unsafe {
-            (*self.0.as_ptr()).link = null();
-            (*self.0.as_ptr()).progress
-        }
+        unsafe { (*self.0.as_ptr()).progress }
+    }
+
+    /// Without a link, the other fields mean nothing.
+    #[inline(always)]
+    fn clear(&self) {
+        // SAFETY: the cell is this thread's own.
+        unsafe { (*self.0.as_ptr()).link = null() };
     }
 }
 
@@ -162,10 +165,11 @@ unsafe extern "C-unwind" fn enter_any(link: *const Link, call: *mut Call) -> c_i
 unsafe fn awaiting(link: *const Link, call: *mut Call, deliver: impl FnOnce() -> c_int) -> c_int {
     arch::thread().wrapper.set(Running { link, call, progress: Progress::Waiting });
     let error = deliver();
-    if arch::thread().wrapper.clear() == Progress::Strayed {
-        // SAFETY: they are those that the link got.
-        unsafe { report(link, call, error) };
+    if arch::thread().wrapper.progress() == Progress::Strayed {
+        // SAFETY: a link in the cell is this one, with its call.
+        return unsafe { report(error) };
     }
+    arch::thread().wrapper.clear();
     error
 }
 
@@ -188,14 +192,22 @@ unsafe extern "C-unwind" fn enter_pcontrol(link: *const Link, call: *mut Call) -
     }
 }
 
-/// The tool made the call in its own way, so the tools below hear of it afterwards.
+/// Ends the running interception, whose tool made the call in its own way: the tools below hear of it now.
 #[cold]
-unsafe fn report(link: *const Link, call: *const Call, error: c_int) {
+#[inline(never)]
+unsafe extern "C-unwind" fn report(error: c_int) -> c_int {
+    let Running { link, call, .. } = arch::thread().wrapper.get();
+    arch::thread().wrapper.clear();
+    // The wrapper has caught an exception from MPI.
+    if link.is_null() {
+        return error;
+    }
     // SAFETY: the call is the one that the link got.
     unsafe {
         let result = if (*call).function.returns() == Kind::Error { error as u64 } else { (*call).result };
         raw::next(link, &mut Call { flags: (*call).flags | REPORTED | SERVICED, result, ..*call });
     }
+    error
 }
 
 /// Whether a call is the program's though it has other buffers, as when a tool works on a copy. A reported call is
