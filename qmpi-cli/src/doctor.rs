@@ -3,6 +3,7 @@
 use crate::program::{Program, Use};
 use crate::{payload, text, tools};
 use anyhow::{Context, Result};
+use qmpi_select::Choice;
 use std::ffi::{CStr, OsStr};
 use std::path::Path;
 use std::process::ExitCode;
@@ -98,22 +99,14 @@ pub fn examine(specs: &[String], program: Option<&OsStr>) -> Result<ExitCode> {
     }
 
     let registers_tools = || program.as_ref().is_some_and(|program| program.registers_tools);
-    let (places, mut chosen) = (payload::places()?, Vec::new());
-    for entry in tools::entries(specs)? {
-        let choice = qmpi_select::choose(&entry, &places, &chosen.iter().collect::<Vec<_>>(), |_| registers_tools());
-        let file = choice.as_ref().map(|choice| choice.file.clone()).map_err(|error| error.to_string());
-        chosen.extend(choice);
-        findings.add(file.and_then(|file| {
-            mpi.iter()
-                .try_for_each(|(abi, version)| file.check_abi(*abi, version))
-                .map_err(|error| error.to_string())?;
+    for choice in tools::choose(&tools::entries(specs)?, registers_tools)? {
+        let outcome = choice.and_then(|Choice { file, .. }| {
+            mpi.iter().try_for_each(|(abi, version)| file.check_abi(*abi, version))?;
             let verdict = if mpi.is_some() { "fits" } else { "can be used" };
-            Ok(format!(
-                "the tool {} {verdict}: it is for {}",
-                file.name,
-                file.abi.map_or("any MPI".into(), |abi| abi.to_string())
-            ))
-        }));
+            let abi = file.abi.map_or("any MPI".into(), |abi| abi.to_string());
+            Ok(format!("the tool {} {verdict}: it is for {abi}", file.name))
+        });
+        findings.add(outcome.map_err(|error| error.to_string()));
     }
     if program.is_none() {
         findings.note("give a program, as in `qmpi doctor ./app`, to hold it against the tools");

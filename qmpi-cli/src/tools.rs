@@ -13,11 +13,13 @@ pub fn entries(specs: &[String]) -> Result<Vec<Entry>> {
     Ok(lists.iter().map(|list| spec::parse(list)).collect::<Result<Vec<_>, _>>()?.concat())
 }
 
-/// `registers_tools` says whether a name that is found nowhere may be that of a draft tool inside the program.
-pub fn choose(entries: &[Entry], registers_tools: impl Fn() -> bool) -> Result<Vec<Choice>> {
+/// Each entry's tool, or why there is none. `registers_tools` says whether a name that is found nowhere may be that of
+/// a draft tool inside the program.
+pub fn choose(entries: &[Entry], registers_tools: impl Fn() -> bool) -> Result<Vec<qmpi_sdk::Result<Choice>>> {
     let (places, mut choices) = (payload::places()?, Vec::new());
     for entry in entries {
-        choices.push(qmpi_select::choose(entry, &places, &choices.iter().collect::<Vec<_>>(), |_| registers_tools())?);
+        let earlier: Vec<&Choice> = choices.iter().flatten().collect();
+        choices.push(qmpi_select::choose(entry, &places, &earlier, |_| registers_tools()));
     }
     Ok(choices)
 }

@@ -1,6 +1,7 @@
 //! Gets our variables to the ranks on other hosts, whatever the user tells the launcher about the environment.
 
 use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 /// Open MPI's other way to name variables. It refuses a command that uses this and `-x` together.
@@ -26,6 +27,35 @@ fn joined(parts: &[&OsStr]) -> OsString {
     parts.join("".as_ref())
 }
 
+fn starts(word: &OsStr, start: &str) -> bool {
+    word.as_encoded_bytes().starts_with(start.as_bytes())
+}
+
+/// Whether an item of the form `NAME` or `NAME=VALUE` is about this variable.
+fn is_about(item: &OsStr, name: &str) -> bool {
+    item == name || starts(item, &format!("{name}="))
+}
+
+/// Whether the words have `flag NAME` or `flag NAME=VALUE`.
+fn is_given(words: &[OsString], flag: &str, name: &str) -> bool {
+    words.windows(2).any(|pair| pair[0] == flag && is_about(&pair[1], name))
+}
+
+/// A list of such items, with the names that it lacks added, and without the items in `dropped`.
+fn extended(list: &OsStr, separator: u8, dropped: &[&str], names: &[&str]) -> OsString {
+    let items = list.as_bytes().split(|byte| *byte == separator).map(OsStr::from_bytes);
+    let theirs = items.filter(|item| !item.is_empty() && !dropped.iter().any(|word| item.eq_ignore_ascii_case(word)));
+    let ours = names.iter().filter(|name| !theirs.clone().any(|item| is_about(item, name))).map(OsStr::new);
+    theirs.clone().chain(ours).collect::<Vec<_>>().join(OsStr::from_bytes(&[separator]))
+}
+
+/// The new setting of a variable that holds such a list, if the user has set it.
+fn setting(name: &str, preload: &OsStr, extend: impl Fn(&OsStr) -> OsString) -> Option<(String, OsString)> {
+    let mut list = [std::env::var_os(name)?];
+    keep_preload(&mut list, preload);
+    Some((name.into(), extend(&list[0])))
+}
+
 /// The user may set `LD_PRELOAD` for the ranks alone: `-x LD_PRELOAD=lib`, `-genv LD_PRELOAD lib`, `--export=...`.
 fn keep_preload(words: &mut [OsString], preload: &OsStr) {
     for index in 0..words.len() {
@@ -46,7 +76,6 @@ fn keep_preload(words: &mut [OsString], preload: &OsStr) {
 
 /// How many of the words are `srun`'s own options, before the program and its arguments.
 fn srun_options(words: &[OsString]) -> usize {
-    let starts = |word: &OsString, start: &str| word.as_encoded_bytes().starts_with(start.as_bytes());
     let is_program = |index: usize| match index.checked_sub(1).map(|before| &words[before]) {
         _ if starts(&words[index], "-") => false,
         Some(flag) if flag == "--export" => false,
@@ -61,27 +90,46 @@ fn srun_options(words: &[OsString]) -> usize {
 
 /// Adds our names to each list of variables that `srun` exports. Returns those lists that are variables themselves.
 fn for_srun(words: &mut [OsString], names: &[&str], preload: &OsStr) -> Vec<(String, OsString)> {
-    let extended = |list: &str| {
-        let theirs = list.split(',').filter(|item| !["none", "nil", ""].contains(&item.to_lowercase().as_str()));
-        let ours = names.iter().filter(|name| !list.split(',').any(|item| item.split('=').next() == Some(name)));
-        theirs.chain(ours.copied()).collect::<Vec<_>>().join(",")
-    };
+    let extend = |list: &OsStr| extended(list, b',', &["none", "nil"], names);
     for part in words.split_mut(|word| word == ":") {
         for index in 0..srun_options(part) {
-            part[index] = match part[index].to_str().map(|word| (word, word.strip_prefix("--export="))) {
-                Some((_, Some(list))) => format!("--export={}", extended(list)).into(),
-                Some((list, None)) if index > 0 && part[index - 1] == "--export" => extended(list).into(),
-                _ => continue,
+            part[index] = match part[index].as_bytes().strip_prefix(b"--export=") {
+                Some(list) => joined(&["--export=".as_ref(), &extend(OsStr::from_bytes(list))]),
+                None if index > 0 && part[index - 1] == "--export" => extend(&part[index]),
+                None => continue,
             };
         }
     }
     // `sbatch --export` sets the first.
-    let setting = |name: &str| {
-        let mut list = [std::env::var_os(name)?];
-        keep_preload(&mut list, preload);
-        Some((name.into(), extended(list[0].to_str()?).into()))
-    };
-    ["SLURM_EXPORT_ENV", "SRUN_EXPORT_ENV"].into_iter().filter_map(setting).collect()
+    ["SLURM_EXPORT_ENV", "SRUN_EXPORT_ENV"].into_iter().filter_map(|name| setting(name, preload, extend)).collect()
+}
+
+/// Extends Open MPI's list of variables if the user has one, and else adds `-x` flags.
+fn for_open_mpi(words: &mut Vec<OsString>, names: &[&str], preload: &OsStr) -> Option<(String, OsString)> {
+    let extend = |list: &OsStr| extended(list, b';', &[], names);
+    if let Some(index) = (1..words.len()).find(|&index| words[index - 1] == ENV_LIST) {
+        words[index] = extend(&words[index]);
+        return None;
+    }
+    let list = setting(&format!("OMPI_MCA_{ENV_LIST}"), preload, extend);
+    if list.is_none() {
+        // `-x` holds for one program of an MPMD command.
+        let with_flags = |part: &[OsString]| {
+            let missing = names.iter().filter(|name| !is_given(part, "-x", name));
+            missing.flat_map(|name| ["-x".into(), name.into()]).chain(part.iter().cloned()).collect::<Vec<_>>()
+        };
+        *words = words.split(|word| word == ":").map(with_flags).collect::<Vec<_>>().join(&OsString::from(":"));
+    }
+    list
+}
+
+/// Hydra passes the whole environment unless told not to.
+fn for_hydra(words: &mut Vec<OsString>, variables: &[(&str, OsString)]) {
+    if words.iter().any(|word| ["-genvnone", "-genvlist", "-envnone", "-envlist"].iter().any(|flag| word == flag)) {
+        let missing = variables.iter().filter(|(name, _)| !is_given(words, "-genv", name));
+        let flags: Vec<_> = missing.flat_map(|(name, value)| ["-genv".into(), name.into(), value.clone()]).collect();
+        words.splice(..0, flags);
+    }
 }
 
 /// The command to run, and any variables that the launcher needs besides.
@@ -92,58 +140,17 @@ pub fn forward(
 ) -> (Vec<OsString>, Vec<(String, OsString)>) {
     let mut words = command.to_vec();
     keep_preload(&mut words, preload);
-    let Some(launcher) = words.iter().position(|word| is_launcher(word)) else { return (words, Vec::new()) };
-    let names = || variables.iter().map(|(name, _)| *name);
-    let has = |word: &OsString, start: &str| word.as_encoded_bytes().starts_with(start.as_bytes());
-
-    if !which::which(&words[launcher])
-        .and_then(|path| path.canonicalize().map_err(|_| which::Error::CannotCanonicalize))
-        .is_ok_and(|path| is_open_mpi_launcher(&path))
-    {
-        // Hydra and srun pass the whole environment unless told not to.
-        if Path::new(&command[launcher]).ends_with("srun") {
-            let settings = for_srun(&mut words[launcher + 1..], &names().collect::<Vec<_>>(), preload);
-            return (words, settings);
-        }
-        if words.iter().any(|word| ["-genvnone", "-genvlist", "-envnone", "-envlist"].iter().any(|flag| word == flag)) {
-            let is_set = |name: &str| {
-                command
-                    .windows(2)
-                    .any(|pair| pair[0] == "-genv" && (pair[1] == name || has(&pair[1], &format!("{name}="))))
-            };
-            let settings = variables
-                .iter()
-                .filter(|(name, _)| !is_set(name))
-                .flat_map(|(name, value)| ["-genv".into(), name.into(), value.clone()]);
-            words.splice(launcher + 1..launcher + 1, settings.collect::<Vec<_>>());
-        }
-        return (words, Vec::new());
-    }
-
-    let extended = |list: &OsStr| {
-        let listed = list.to_string_lossy();
-        let missing = names().filter(|name| !listed.split(';').any(|item| item.split('=').next() == Some(name)));
-        missing.fold(list.to_owned(), |list, name| joined(&[&list, ";".as_ref(), name.as_ref()]))
-    };
-    if let Some(index) = (launcher + 1..words.len()).find(|&index| words[index - 1] == ENV_LIST) {
-        words[index] = extended(&words[index]);
-    } else if let Some(list) = std::env::var_os(format!("OMPI_MCA_{ENV_LIST}")) {
-        let mut list = [list];
-        keep_preload(&mut list, preload);
-        return (words, vec![(format!("OMPI_MCA_{ENV_LIST}"), extended(&list[0]))]);
+    let Some(index) = words.iter().position(|word| is_launcher(word)) else { return (words, Vec::new()) };
+    let (mut arguments, launcher) = (words.split_off(index + 1), Path::new(&command[index]));
+    let names: Vec<&str> = variables.iter().map(|(name, _)| *name).collect();
+    let file = which::which(launcher).ok().and_then(|path| path.canonicalize().ok());
+    let settings = if file.is_some_and(|file| is_open_mpi_launcher(&file)) {
+        for_open_mpi(&mut arguments, &names, preload).into_iter().collect()
+    } else if launcher.ends_with("srun") {
+        for_srun(&mut arguments, &names, preload)
     } else {
-        // `-x` holds for one program of an MPMD command.
-        let starts: Vec<usize> =
-            (launcher..words.len()).filter(|&index| index == launcher || words[index] == ":").collect();
-        for start in starts.into_iter().rev().map(|index| index + 1) {
-            let part = words[start..].split(|word| word == ":").next().unwrap_or_default();
-            let is_given = |name: &str| {
-                part.windows(2).any(|pair| pair[0] == "-x" && (pair[1] == name || has(&pair[1], &format!("{name}="))))
-            };
-            let flags: Vec<OsString> =
-                names().filter(|name| !is_given(name)).flat_map(|name| ["-x".into(), name.into()]).collect();
-            words.splice(start..start, flags);
-        }
-    }
-    (words, Vec::new())
+        for_hydra(&mut arguments, variables);
+        Vec::new()
+    };
+    ([words, arguments].concat(), settings)
 }

@@ -56,6 +56,7 @@ pub fn run(specs: &[String], output: Option<PathBuf>, quiet: bool, command: Vec<
     });
     let entries = tools::entries(specs)?;
     let choices = tools::choose(&entries, || programs.iter().any(|program| program.registers_tools))?;
+    let choices = choices.into_iter().collect::<Result<Vec<_>, _>>()?;
     let root = std::path::absolute(output.unwrap_or_else(qmpi_select::output_root))?;
     if choices.iter().any(summary::records) {
         qmpi_select::prepare_output(&root).map_err(anyhow::Error::msg)?;

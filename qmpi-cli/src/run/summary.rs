@@ -74,7 +74,7 @@ fn why_nothing(job: &Ended, programs: &[Program]) -> Option<String> {
     let mut recorders = job.choices.iter().filter(|choice| records(choice)).peekable();
     obstacle.or(recorders.peek().is_some().then(|| {
         match uses_mpi {
-            true if job.has_failed => "the job failed before MPI had started",
+            true if job.has_failed => "the job failed before MPI had started, or the ranks wrote to folders that this host does not see",
             true if recorders.all(|choice| choice.ranks.is_some()) => "no rank that `ranks=` names left results here",
             true => "MPI never started, or the ranks wrote to folders that this host does not see. `qmpi doctor PROGRAM` says more",
             false => "no process of the job started an MPI. `qmpi doctor PROGRAM` says more",

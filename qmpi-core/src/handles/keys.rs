@@ -3,7 +3,6 @@
 use parking_lot::Mutex;
 use qmpi_sdk::raw::{self, DeleteFn, Deletion};
 use qmpi_sdk::{Handle, Kind};
-
 use std::ffi::c_int;
 use std::ptr::{null, null_mut};
 use std::sync::atomic::{AtomicI32, AtomicUsize, Ordering::*};
