@@ -164,6 +164,12 @@ fn draft_tools_run_by_path_or_linked_in() {
             ["draft1", "draft2"].iter().for_each(|name| expect(&job.counts(name), &[("Send", 20)]));
             expect(&by_function(&t.report()["profile"], "calls"), CALLS);
         }
+        // The tool has no callback for the _c form, which the tools below must still see.
+        if !t.is_open_mpi() {
+            t.run("sed s/MPI_Send/MPI_Send_c/ $EXAMPLES/programs/ring.c > large.c && $MPICC large.c -o large");
+            let job = t.run("qmpi run -t ./libdraft.so -t log -- $MPIEXEC -n 2 ./large");
+            expect(&job.says(&["MPI_Send_c("]).counts("draft1"), &[("Send", 20)]);
+        }
     }
     let t = Case::on("openmpi");
     t.program("ring").run("cc -I/usr/include/x86_64-linux-gnu/mpich -shared -fPIC $FIXTURES/draft.c -o libdraft.so");

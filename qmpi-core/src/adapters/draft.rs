@@ -1,5 +1,6 @@
 //! Tools written for MPICH's QMPI draft, whose callbacks take a context and a tool id before MPI's arguments.
 
+use super::narrow;
 use crate::arch::{self, Returned, StackWords};
 use crate::forward::{REPORTED, SERVICED};
 use crate::instance::Instance;
@@ -85,22 +86,30 @@ pub fn init(instance: &'static Instance, library: Option<&Loaded>) -> Result<()>
     Ok(())
 }
 
-/// A context is one word: the caller's address, then for a reported call its function plus one, then the binding.
-const REPORTED_SHIFT: u32 = 48;
+/// A context is one word: the caller's address, the call's function, its binding, and two marks. The marks hold only
+/// when the tool passes that same function on.
+const FUNCTION_SHIFT: u32 = 48;
 const BINDING_SHIFT: u32 = 60;
+const WAS_REPORTED: u64 = 1 << 62;
+/// A `_c` call, shown to a tool that has only the plain callback.
+const WAS_NARROWED: u64 = 1 << 63;
 
 unsafe extern "C-unwind" fn enter(link: *const Link, call: *mut Call) -> c_int {
     // SAFETY: the state is a `Tool`, and its callback takes a context, an id and this form's arguments.
     unsafe {
         let (tool, function) = (&*(*link).state.cast::<Tool>(), (*call).function);
-        let callback = tool.callbacks[Form::new(function, (*call).large != 0).0].load(Relaxed);
+        let callback_of = |large: bool| tool.callbacks[Form::new(function, large).0].load(Relaxed);
+        let is_narrowed = (*call).large != 0 && callback_of(true) == 0 && narrow::has_plain_words(&*call);
+        let callback = callback_of((*call).large != 0 && !is_narrowed);
         if callback == 0 || (*call).flags & SERVICED != 0 || !crate::forward::fits(&*call) {
             return raw::next(link, call);
         }
         let mut words = [0; 16];
         words[0] = (*call).caller as u64
+            | u64::from(function.0) << FUNCTION_SHIFT
             | u64::from((*call).binding) << BINDING_SHIFT
-            | (u64::from((*call).flags & REPORTED) * u64::from(function.0 + 1)) << REPORTED_SHIFT;
+            | if (*call).flags & REPORTED != 0 { WAS_REPORTED } else { 0 }
+            | if is_narrowed { WAS_NARROWED } else { 0 };
         words[1] = tool.id as u64;
         words[2..].copy_from_slice(&(&(*call).args)[..14]);
         let returned = arch::invoke::<Returned>(callback, words.as_ptr(), words.len());
@@ -124,12 +133,11 @@ pub unsafe extern "C-unwind" fn next(
 ) -> Returned {
     let form = Form((id >> 32) as usize);
     let mut call = Call::new(form.function());
-    call.caller = (context % (1 << REPORTED_SHIFT)) as usize;
-    (call.binding, call.large, call.flags) = (
-        (context >> BINDING_SHIFT & 3) as u8,
-        form.large().into(),
-        if context >> REPORTED_SHIFT & 0xfff == u64::from(form.function().0 + 1) { REPORTED } else { 0 },
-    );
+    let marks = if context >> FUNCTION_SHIFT & 0xfff == u64::from(form.function().0) { context } else { 0 };
+    call.caller = (context % (1 << FUNCTION_SHIFT)) as usize;
+    call.binding = (context >> BINDING_SHIFT & 3) as u8;
+    call.large = (form.large() || marks & WAS_NARROWED != 0).into();
+    call.flags = if marks & WAS_REPORTED != 0 { REPORTED } else { 0 };
     call.args[..4].copy_from_slice(&[a, b, c, d]);
     call.args[4..].copy_from_slice(&stack.0[..12]);
     for (word, parameter) in
@@ -188,6 +196,6 @@ extern "C-unwind" fn QMPI_Get_function(id: c_int, number: c_int, function: &mut 
 
 #[unsafe(no_mangle)]
 extern "C-unwind" fn QMPI_Get_calling_address(context: u64, address: &mut u64) -> c_int {
-    *address = context % (1 << REPORTED_SHIFT);
+    *address = context % (1 << FUNCTION_SHIFT);
     0
 }

@@ -1,15 +1,22 @@
-//! Shows a `_c` call to a PMPI tool that wraps only the plain form. mpi4py makes such calls wherever MPI has them.
+//! Shows a `_c` call to a tool that wraps only the plain form. mpi4py makes such calls wherever MPI has them.
 
-use crate::abi;
 use crate::access::arguments;
+use crate::{abi, forward};
 use qmpi_sdk::raw::{self, Call, Link};
 use qmpi_sdk::table::{Parameter, Shape};
 use qmpi_sdk::{Kind, Traits};
 use std::ffi::c_int;
 use std::mem::ManuallyDrop;
 
-fn counts(call: &Call) -> impl Iterator<Item = (usize, &'static Parameter)> + Clone + use<> {
-    call.function.parameters().iter().enumerate().filter(|(_, parameter)| parameter.kind == Kind::Count)
+/// The parameters that point to counts, whose width depends on the form.
+fn count_pointers(call: &Call) -> impl Iterator<Item = (usize, &'static Parameter)> + Clone + use<> {
+    let parameters = call.function.parameters().iter().enumerate();
+    parameters.filter(|(_, parameter)| parameter.kind == Kind::Count && parameter.shape != Shape::Value)
+}
+
+/// Whether the plain form can take the call's words as they are.
+pub fn has_plain_words(call: &Call) -> bool {
+    count_pointers(call).next().is_none() && forward::fits(&Call { large: 0, ..*call })
 }
 
 /// The call in its plain form, and the arrays that it points to. There is none if a count does not fit or is an output,
@@ -19,12 +26,11 @@ fn counts(call: &Call) -> impl Iterator<Item = (usize, &'static Parameter)> + Cl
 /// The call is valid.
 unsafe fn narrowed(call: &Call) -> Option<(Call, Vec<Vec<c_int>>)> {
     let (abi, mut plain, mut arrays) = (abi::running()?, Call { large: 0, ..*call }, Vec::new());
-    for (index, parameter) in counts(call) {
+    if !forward::fits(&plain) {
+        return None;
+    }
+    for (index, parameter) in count_pointers(call) {
         let word = call.args[index];
-        if parameter.shape == Shape::Value {
-            c_int::try_from(word as i64).ok()?;
-            continue;
-        }
         if parameter.output || call.function.is(Traits::NONBLOCKING | Traits::PERSISTENT) {
             return None;
         }
@@ -45,7 +51,7 @@ unsafe extern "C-unwind" fn widen(link: *const Link, call: *mut Call) -> c_int {
     // SAFETY: `with_plain_form` made the state, and its frame is still there.
     unsafe {
         let [original, plain] = *(*link).state.cast::<[*const Call; 2]>();
-        let arrays = counts(&*call).filter(|(_, parameter)| parameter.shape != Shape::Value).map(|(index, _)| index);
+        let arrays = count_pointers(&*call).map(|(index, _)| index);
         let mut wide = *call;
         if wide.large == 0 && arrays.clone().all(|index| wide.args[index] == (*plain).args[index]) {
             wide.large = 1;

@@ -117,6 +117,7 @@ unsafe extern "C-unwind" fn enter<const COUNT: usize, const AT_END: bool>(link: 
         let wrapper = &*(*link).state.cast::<Wrapper>();
         let [first, second] = wrapper.counts.map(|word| call.cast::<u64>().add(word.into()).read());
         if !forward::is_common(&*call, first | second) || !thread.wrapper.get_link().is_null() {
+            std::hint::cold_path();
             return enter_any(link, call);
         }
         let deliver = || forward::deliver(wrapper.code[0], call, Function::SEND, COUNT, Kind::Error);
@@ -136,7 +137,7 @@ fn called_from(caller: usize, wrapper: impl FnOnce() -> c_int) -> c_int {
     error
 }
 
-#[cold]
+/// Every other case, such as a `_c` call.
 #[inline(never)]
 unsafe extern "C-unwind" fn enter_any(link: *const Link, call: *mut Call) -> c_int {
     let cell = &arch::thread().wrapper;
