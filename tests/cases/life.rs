@@ -46,6 +46,9 @@ fn sessions_alone_are_reported_with_one_finish() {
         let report = t.report();
         assert_eq!(columns(&report["matrix"]["pairs"], &["from", "to", "messages"]), json!([[0, 1, 2], [1, 0, 2]]));
         assert_eq!([&report["complete"], &report["check"]["findings"]], [&json!(true), &json!([])]);
+        if can_restart {
+            t.program("restart").run("$MPIEXEC -n 1 env LD_PRELOAD=$PRELOAD ./restart").says(&["are its own"]);
+        }
     }
 }
 

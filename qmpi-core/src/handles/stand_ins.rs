@@ -8,7 +8,6 @@ use super::request_pool;
 use super::request_table::{self, Request};
 use crate::{abi, mpi};
 use qmpi_sdk::{Address, Handle, args};
-
 use std::ffi::c_int;
 use std::ptr::null_mut;
 use std::sync::atomic::{AtomicPtr, AtomicU64, Ordering::*};
