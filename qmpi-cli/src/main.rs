@@ -19,6 +19,8 @@ use anyhow::Result;
 use clap::{Args, Parser, ValueEnum};
 use std::{ffi::OsString, io::Write, path::PathBuf, process::ExitCode};
 
+const USAGE: &str = "qmpi run [-t TOOL]... -- mpiexec -n 4 ./app\n       qmpi <COMMAND>";
+
 const EXAMPLES: &str = "\
 Examples:
   qmpi run -- mpiexec -n 4 ./app                       profile a job
@@ -29,7 +31,7 @@ Examples:
 
 /// Run MPI programs under several tools at once, on any MPI, with no rebuild
 #[derive(Parser)]
-#[command(name = "qmpi", version, after_help = EXAMPLES)]
+#[command(name = "qmpi", version, override_usage = USAGE, after_help = EXAMPLES)]
 enum Command {
     /// Run a job under tools, and print a summary
     Run {

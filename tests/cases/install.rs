@@ -100,9 +100,10 @@ fn doctor_and_tools_say_what_there_is() {
 #[test]
 fn a_new_users_mistakes_get_a_hint() {
     let t = Case::on("mpich");
-    t.program("ring").library("cc", "counter");
+    t.program("ring").library("cc", "counter").run("strip ring -o stripped");
     for (command, hint) in [
         ("report", "which only a tool that records makes"),
+        ("-t profile -- ./ring", "qmpi run [-t TOOL]"),
         ("run -- ring", "write ./ring"),
         ("run -t profile matrix -- ./ring", "write -t matrix"),
         ("run -t counter -- ./ring", "write ./libcounter.so"),
@@ -116,6 +117,7 @@ fn a_new_users_mistakes_get_a_hint() {
     for (command, hint) in [
         ("run -t 'profile(ranks=5)' -- ./ring", "no rank that `ranks=` names"),
         ("run -- timeout 60 mpiexec.openmpi -n 2 ./ring", "2 processes each ran as a world of one rank"),
+        ("run -- ./stripped", "compiled with -g"),
         ("report", "this is the newest run"),
         ("report -o page.HTML", "add --format html"),
     ] {

@@ -7,6 +7,8 @@ use crate::text::{self, percent, seconds};
 use qmpi_sdk::Traits;
 
 const MAX_HEADLINES: usize = 6;
+/// In seconds. A smaller difference between ranks may be a single `printf`.
+const LEAST_IMBALANCE: f64 = 1e-3;
 
 fn wait(wait: &Wait, total: f64) -> String {
     let who = format!(
@@ -28,9 +30,10 @@ fn wait(wait: &Wait, total: f64) -> String {
     )
 }
 
-fn balance(efficiency: &Efficiency) -> Option<String> {
+fn balance(efficiency: &Efficiency, run_seconds: f64) -> Option<String> {
     let (balance, rank) = (efficiency.load_balance, efficiency.busiest_rank);
-    (balance > 0.0 && balance < 0.9 && efficiency.communication_efficiency > 0.3).then(|| {
+    let lost = run_seconds * efficiency.communication_efficiency * (1.0 - balance);
+    (balance > 0.0 && balance < 0.9 && efficiency.communication_efficiency > 0.3 && lost > LEAST_IMBALANCE).then(|| {
         format!(
             "The load is uneven: rank {rank} computes {} times as long as the mean rank (load balance {}).",
             text::number(1.0 / balance),
@@ -87,9 +90,25 @@ pub fn of(report: &Report) -> Vec<String> {
         let slowest = slowest.map_or(String::new(), |row| {
             format!(" The slowest call site is {}, with {} over all ranks.", row.site, seconds(row.stats.total.seconds))
         });
-        lines.extend(balance(efficiency));
+        lines.extend(balance(efficiency, run.seconds));
         lines.push(format!("MPI takes {} of the time.{slowest}", percent(efficiency.mpi_share.mean)));
     }
     lines.truncate(MAX_HEADLINES);
     lines
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::report::spread::RankTime;
+
+    #[test]
+    fn an_uneven_load_is_news_only_if_it_costs_time() {
+        let headline = |seconds: f64| {
+            let times = [RankTime::new(0, seconds, 0.75 * seconds), RankTime::new(1, seconds, 0.25 * seconds)];
+            balance(&Efficiency::of(&times), seconds)
+        };
+        assert!(headline(1.0).is_some_and(|line| line.contains("rank 1 computes 1.50 times")));
+        assert_eq!(headline(1e-4), None);
+    }
 }

@@ -116,6 +116,7 @@ fn profile(profile: &Profile, length: Length) -> String {
         .concat()
     });
     let is_full = length == Length::Full;
+    let lacks_lines = !profile.sites.is_empty() && profile.sites.iter().all(|row| row.site.line.is_none());
     [
         efficiency(&profile.efficiency),
         block(table(
@@ -128,6 +129,7 @@ fn profile(profile: &Profile, length: Length) -> String {
             sites,
             if is_full { 40 } else { 5 },
         )),
+        if lacks_lines { "  Source lines need the program as it ran, compiled with -g.\n" } else { "" }.into(),
         block(table(
             &["<region", "entries", "rank mean", "rank max", "in MPI", "MPI calls", "bytes"],
             regions,
