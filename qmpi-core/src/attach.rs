@@ -2,12 +2,13 @@
 
 use crate::arch::PAGE;
 use crate::loader::rebind::{self, Way, rebind};
-use crate::loader::{Role, Scene, Wanted};
+use crate::loader::{Import, Loaded, Role, Scene, Wanted};
 use crate::symbols::{Form, Symbol};
 use crate::{abi, chain, fatal, keeping_errno, life, mpi, tools};
 use parking_lot::ReentrantMutex;
 use qmpi_sdk::Function;
-use std::ffi::c_int;
+use std::ffi::{c_char, c_int};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::*};
 
 /// Held while tools are loaded, started or stopped, and while the chain changes. Tools' callbacks may come back in.
@@ -33,24 +34,30 @@ static CONSTRUCTOR: extern "C" fn() = {
     extern "C" fn construct() {
         keeping_errno(|| {
             life::await_exit();
-            rebind(true);
+            Scene::with(|scene| {
+                rebind(scene, false);
+                rebind::show_names(scene);
+            });
         });
     }
     construct
 };
 
-fn find_functions(scene: &Scene, from: usize) {
-    let real = scene.mpi().expect("checked by the caller");
+/// The real MPI, if one is loaded.
+fn find_functions(scene: &Scene, caller: usize) -> Option<Arc<Loaded>> {
+    let real = scene.mpi()?;
     real.pin();
     for form in Form::all() {
         let own = real.image.find(&format!("P{}", form.name())).or_else(|| real.image.find(form.name()));
         mpi::REAL[form.0].store(own.unwrap_or(0), Relaxed);
     }
-    find_next(scene, from);
+    find_next(scene, caller);
+    Some(real.clone())
 }
 
 /// Finds what each form's last link calls. A tool that is both preloaded and in the chain does not count.
-pub fn find_next(scene: &Scene, from: usize) {
+pub fn find_next(scene: &Scene, caller: usize) {
+    let from = scene.index_at(caller).unwrap_or(0);
     let profiled =
         scene.objects.iter().zip(scene.roles()).any(|(o, role)| *role == Role::Below && !o.is_mpi && o.wraps_mpi());
     for form in Form::all() {
@@ -71,16 +78,14 @@ pub fn attach(caller: usize) {
     if is_ready() || ATTACHING.swap(true, Relaxed) {
         return;
     }
-    let scene = Scene::now();
-    if let Some(real) = scene.mpi() {
-        find_functions(&scene, scene.index_at(caller).unwrap_or(0));
+    let real = Scene::with(|scene| find_functions(scene, caller));
+    if let Some(real) = &real {
         abi::identify(real);
         chain::build();
     }
     tools::load_listed().unwrap_or_else(|error| fatal(error));
-    if let Some(real) = scene.mpi() {
-        let scene = Scene::now();
-        find_next(&scene, scene.index_at(caller).unwrap_or(0));
+    if let Some(real) = &real {
+        Scene::with(|scene| find_next(scene, caller));
         chain::build();
         READY.store(true, Release);
         chain::publish();
@@ -110,49 +115,96 @@ fn nowhere(symbol: Symbol) -> usize {
     }
 }
 
-fn route(symbol: Symbol, caller: usize) -> usize {
-    let mut scene = Scene::now();
-    let from = scene.index_at(caller).unwrap_or(0);
-    let object = scene.objects[from].clone();
+fn remember_page(caller: usize) {
+    KNOWN_PAGES[caller / PAGE % 256].store(caller, Release);
+    ALL_KNOWN_PAGES.insert(caller / PAGE, ());
+}
+
+/// Whether the call is one of MPI's or a tool's own. Once such an object is rebound, a call that seems to be from there
+/// is a callback's tail call.
+fn is_own(scene: &Scene, from: usize, symbol: Symbol) -> bool {
+    let object = &scene.objects[from];
     let is_new = !object.rebound.load(Acquire) || !object.calls_mpi.load(Relaxed);
     let imports_it = object.imports().iter().any(|import| import.wanted == Wanted::Name(symbol));
     object.calls_mpi.fetch_or(imports_it, Relaxed);
-    // Once an object of MPI's or of a tool's is rebound, a call that seems to be from there is a callback's tail call.
-    let own = scene.roles()[from] != Role::Application && imports_it && is_new;
-    if !own && !is_ready() && scene.mpi().is_some() && !matches!(rebind::way(&scene, from, symbol), Way::Foreign(_)) {
+    scene.roles()[from] != Role::Application && imports_it && is_new
+}
+
+fn route(symbol: Symbol, caller: usize) -> usize {
+    let from = |scene: &Scene| scene.index_at(caller).unwrap_or(0);
+    let (own, needs_mpi) = Scene::with(|scene| {
+        let is_foreign = || matches!(rebind::way(scene, from(scene), symbol), Way::Foreign(_));
+        (is_own(scene, from(scene), symbol), !is_ready() && scene.mpi().is_some() && !is_foreign())
+    });
+    if needs_mpi && !own {
         attach(caller);
     }
-    rebind(false);
-    scene = Scene::now();
-    let from = scene.index_at(caller).unwrap_or(0);
-    let target = match rebind::way(&scene, from, symbol) {
-        _ if own => rebind::for_others(&scene, from, Wanted::Name(symbol)),
-        Way::Foreign(address) => Some(address),
-        Way::Nowhere => None,
-        // This thread is loading tools, and one of their libraries calls MPI.
-        Way::Ours if !is_ready() => scene.native(from, symbol.name()).map(|found| found.0),
-        Way::Ours => rebind::slot(&scene, from, symbol).inspect(|&target| {
-            if symbol.form().is_none() {
-                chain::SLOTS[symbol.0].store(target, Release);
-            }
-            KNOWN_PAGES[caller / PAGE % 256].store(caller, Release);
-            ALL_KNOWN_PAGES.insert(caller / PAGE, ());
-        }),
-    };
+    let target = Scene::with(|scene| {
+        let from = from(scene);
+        rebind(scene, false);
+        match rebind::way(scene, from, symbol) {
+            _ if own => rebind::for_others(scene, from, Wanted::Name(symbol)),
+            Way::Foreign(address) => Some(address),
+            Way::Nowhere => None,
+            // This thread is loading tools, and one of their libraries calls MPI.
+            Way::Ours if !is_ready() => scene.native(from, symbol.name()).map(|found| found.0),
+            Way::Ours => rebind::slot(scene, from, symbol).inspect(|&target| {
+                if symbol.form().is_none() {
+                    chain::SLOTS[symbol.0].store(target, Release);
+                }
+                remember_page(caller);
+            }),
+        }
+    });
     target.unwrap_or_else(|| nowhere(symbol))
 }
 
+/// Whether rebinding has left the caller's object with the stub's address, as the application's way into the chain.
+fn was_given_stub(symbol: Symbol, caller: usize) -> bool {
+    Scene::now().at(caller).is_some_and(|object| {
+        let has_stub =
+            |import: &Import| import.wanted == Wanted::Name(symbol) && object.image.word(import.place) == symbol.stub();
+        object.rebound.load(Acquire) && object.was_applications.load(Relaxed) && object.imports().iter().any(has_stub)
+    })
+}
+
 /// Where a call that came through an exported stub, from a page not known to be the application's, goes on.
+///
+/// `route` comes last: it waits for any `dlopen`, whose constructors may wait for this thread, and it clears `dlerror`.
 pub extern "C-unwind" fn arrival(symbol: usize, caller: usize) -> usize {
-    keeping_errno(|| match chain::SLOTS[symbol].load(Acquire) {
-        target @ 1.. if ALL_KNOWN_PAGES.contains_key(&(caller / PAGE)) => target,
+    keeping_errno(|| match (is_ready(), chain::SLOTS[symbol].load(Acquire)) {
+        (true, target @ 1..) if ALL_KNOWN_PAGES.contains_key(&(caller / PAGE)) => target,
+        (true, target @ 1..) if was_given_stub(Symbol(symbol), caller) => {
+            remember_page(caller);
+            target
+        }
         _ => route(Symbol(symbol), caller),
     })
 }
 
-/// The start-up code that compilers put into a library calls this, if it exists, after the library is relocated and
-/// before its constructors run. That is the only moment at which a tool can be rebound before it looks for MPI.
+/// The object at this address is relocated, and none of its code has run. Its first call may never come to a stub: it
+/// may test a weak reference, look MPI up, or be bound to MPI ahead of us, as under `RTLD_DEEPBIND`.
+pub extern "C" fn before_constructors(address: usize) {
+    keeping_errno(|| {
+        tools::claim_while_loading();
+        let Some(object) = Scene::now().at(address).cloned() else { return };
+        if object.is_program() {
+            life::finish_before_destructors();
+        }
+        let calls_mpi = object.calls_mpi.load(Relaxed);
+        // It may stand where an object of the application's stood.
+        if calls_mpi && is_ready() {
+            ALL_KNOWN_PAGES.clear();
+            KNOWN_PAGES.iter().for_each(|page| page.store(0, Release));
+        }
+        if (calls_mpi && !object.rebound.load(Acquire) && !object.is_component()) || tools::lends_library() {
+            Scene::with(|scene| rebind(scene, false));
+        }
+    });
+}
+
+/// AddressSanitizer refuses to start behind a preloaded library, lest that define `malloc`. We define nothing of libc's.
 #[unsafe(no_mangle)]
-extern "C" fn __gmon_start__() {
-    tools::rebind_while_loading();
+extern "C" fn __asan_default_options() -> *const c_char {
+    c"verify_asan_link_order=0".as_ptr()
 }

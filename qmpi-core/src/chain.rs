@@ -6,13 +6,14 @@ use crate::arch::FROM_PROGRAM;
 use crate::attach::{self, SETUP};
 use crate::handles::{objects, requests};
 use crate::instance::Instance;
+use crate::loader::{Scene, rebind};
 use crate::symbols::{Form, Symbol, terminal_of};
 use crate::{forward, life, mpi, tools};
 use qmpi_sdk::raw::{self, Callback, Link};
 use qmpi_sdk::{Function, Traits};
 use std::ffi::c_int;
 use std::ptr::{null, null_mut};
-use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, AtomicU64, AtomicUsize, Ordering::*};
+use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, AtomicUsize, Ordering::*};
 
 /// Where the application's call to each exported name leads: to an entry, or straight on. 0 until it is known.
 pub static SLOTS: [AtomicUsize; Symbol::COUNT] = [const { AtomicUsize::new(0) }; _];
@@ -23,8 +24,6 @@ static BOTTOMS: [AtomicPtr<Link>; Function::COUNT] = [const { AtomicPtr::new(nul
 /// The real MPI's function for each form whose calls no service needs to see, and 0 for the others.
 pub static UNSERVICED: [AtomicUsize; Form::COUNT] = [const { AtomicUsize::new(0) }; _];
 static PROVIDED: [AtomicBool; Function::COUNT] = [const { AtomicBool::new(false) }; _];
-/// Counts the changes, so that a rebinding that overlaps one starts again.
-pub static GENERATION: AtomicU64 = AtomicU64::new(0);
 
 /// The services that are switched on: `raw::WANT_*`, and the bits below.
 static SERVICES: AtomicU32 = AtomicU32::new(0);
@@ -50,8 +49,9 @@ pub fn require(service: u32) {
     #[cold]
     fn switch_on(service: u32) {
         let _setup = SETUP.lock();
-        if SERVICES.fetch_or(service, AcqRel) & service != service {
-            crate::keeping_errno(update);
+        // Publishing waits for the loader, and is needless where another service has brought the same links.
+        if SERVICES.fetch_or(service, AcqRel) & service != service && attach::is_ready() {
+            crate::keeping_errno(|| build().then(publish));
         }
         IN_EFFECT.fetch_or(service, Release);
     }
@@ -100,12 +100,13 @@ fn same(a: &Link, b: &Link) -> bool {
     std::ptr::fn_addr_eq(a.callback, b.callback) && a.state == b.state && a.tool == b.tool
 }
 
-/// Builds the chains and fills the slots. Rebinding comes after, in `publish`.
-pub fn build() {
+/// Builds the chains and fills the slots. Rebinding comes after, in `publish`. Returns whether a chain has changed.
+pub fn build() -> bool {
     let _setup = SETUP.lock();
     let instances: Vec<&Instance> = tools::instances().filter(|instance| instance.is_active()).collect();
     let watched = |function: Function| instances.iter().any(|instance| instance.link(function).is_some());
     let core = |callback: Callback, state: usize| Link { callback, state: state as _, next: null(), tool: null() };
+    let mut has_changed = false;
     for function in Function::all() {
         let index = usize::from(function.0);
         let mut chain: Vec<Link> = instances.iter().filter_map(|instance| instance.link(function)).collect();
@@ -134,6 +135,7 @@ pub fn build() {
                 BOTTOMS[index].store(chain.start.add(tool_links), Release);
             }
             HEADS[index].store(chain.start, Release);
+            has_changed = true;
         }
         for form in [false, true].map(|large| Form::new(function, large)).into_iter().filter(|form| form.exists()) {
             let next = mpi::NEXT[form.0].load(Relaxed);
@@ -142,13 +144,16 @@ pub fn build() {
             UNSERVICED[form.0].store(if is_serviced { 0 } else { mpi::REAL[form.0].load(Relaxed) }, Release);
         }
     }
+    has_changed
 }
 
 /// Makes every object's calls follow the slots.
 pub fn publish() {
-    GENERATION.fetch_add(1, AcqRel);
-    SLOTS[Form::COUNT..].iter().filter(|slot| slot.load(Relaxed) != 0).for_each(|slot| slot.store(0, Release));
-    crate::loader::rebind::rebind(true);
+    Scene::with(|scene| {
+        SLOTS[Form::COUNT..].iter().filter(|slot| slot.load(Relaxed) != 0).for_each(|slot| slot.store(0, Release));
+        rebind::rebind(scene, true);
+        rebind::show_names(scene);
+    });
 }
 
 /// Puts a change of tools or services into effect.

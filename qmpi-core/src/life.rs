@@ -169,6 +169,11 @@ unsafe fn pcontrol(link: *const raw::Link, call: &mut raw::Call) -> c_int {
     }
 }
 
+/// Whether MPI comes up or goes down in this function.
+pub fn is_event(function: Function) -> bool {
+    function != Function::PCONTROL && service(function).is_some()
+}
+
 pub fn service(function: Function) -> Option<Service> {
     match function {
         Function::PCONTROL if tools::instances().next().is_some() => Some(pcontrol),
@@ -199,7 +204,9 @@ pub extern "C" fn defer_exit_handler(handler: ExitHandler, arg: usize) -> c_int 
 }
 
 fn finish_at_exit() {
-    finish();
+    if tools::instances().next().is_some() {
+        finish();
+    }
     while let Some((handler, arg)) = { DEFERRED.lock().pop() } {
         // SAFETY: the tool registered it with this argument, and tools are never unloaded.
         unsafe { handler(arg) }
@@ -217,21 +224,23 @@ fn at_exit(handler: extern "C" fn(*mut c_void)) {
 /// Registered before anything else, so it runs last: after an `atexit` handler or a destructor has finalized MPI.
 pub fn await_exit() {
     extern "C" fn last(_: *mut c_void) {
-        if tools::instances().next().is_some() {
-            finish_at_exit();
-        }
+        finish_at_exit();
     }
     at_exit(last);
 }
 
-/// Registered after a tool is loaded, so that with MPI already down it finishes before its library's destructors run.
+/// With MPI already down, tools finish before their libraries' destructors run. This is registered ahead of the program's
+/// own exit handlers, so that tools see their calls; or, where that moment is missed, with the first tool.
 pub fn finish_before_destructors() {
+    static REGISTERED: AtomicBool = AtomicBool::new(false);
     extern "C" fn early(_: *mut c_void) {
         if abi::running().is_none() {
             finish_at_exit();
         }
     }
-    at_exit(early);
+    if !REGISTERED.swap(true, Relaxed) {
+        at_exit(early);
+    }
 }
 
 #[unsafe(no_mangle)]

@@ -4,7 +4,7 @@ use crate::adapters::{draft, pmpi};
 use crate::attach::{SETUP, attach};
 use crate::instance::Instance;
 use crate::loader::rebind::rebind;
-use crate::loader::{Loaded, OURS, Owner, Scene};
+use crate::loader::{self, Loaded, OURS, Owner, Scene};
 use crate::{abi, chain, keeping_errno, life};
 use libloading::os::unix::{Library, RTLD_LOCAL, RTLD_NOW};
 use qmpi_sdk::{Error, Function, Result, raw};
@@ -29,9 +29,6 @@ static PLACES: LazyLock<Places> = LazyLock::new(|| {
     Places::new(library.canonicalize().unwrap_or(library).parent().unwrap_or(Path::new("/")))
 });
 
-/// Whether any thread is loading a tool. Unlike `LOADING`, it can be read before this library is initialised.
-static ANY_LOADING: AtomicBool = AtomicBool::new(false);
-
 /// A tool has brought a library that calls MPI. Any later plugin may need it too, and so make it the application's.
 static LENDS_LIBRARY: AtomicBool = AtomicBool::new(false);
 
@@ -40,36 +37,39 @@ thread_local! {
     static LOADING: Cell<Option<(&'static Scene, Owner)>> = const { Cell::new(None) };
 }
 
-/// Marks what has been loaded since `before` as the tool's, and rebinds it.
+/// Marks what has been loaded since `before` as the tool's, and rebinds it. The loader is held.
 fn claim(before: &Scene, owner: Owner) {
-    let now = Scene::now();
     let old = |object: &Arc<Loaded>| before.objects.iter().any(|old| old.image.base == object.image.base);
+    let now = Scene::now();
     let new = now.objects.iter().filter(|object| !old(object) && !object.is_mpi && !object.is_binding());
     if new.filter(|object| object.owner.set(owner).is_ok()).count() > 0 {
-        Scene::anew();
-        rebind(false);
+        rebind(&Scene::anew(), false);
     }
 }
 
-pub fn rebind_while_loading() {
-    if ANY_LOADING.load(Relaxed)
-        && let Some((before, owner)) = LOADING.get()
-    {
+/// A tool is rebound before its constructors can look for MPI.
+pub fn claim_while_loading() {
+    if let Some((before, owner)) = LOADING.get() {
         claim(before, owner);
-    } else if LENDS_LIBRARY.load(Relaxed) {
-        keeping_errno(|| rebind(false));
     }
 }
 
-/// Loads a tool's library for good.
+pub fn lends_library() -> bool {
+    LENDS_LIBRARY.load(Relaxed)
+}
+
+/// Loads a tool's library for good. What another thread loads meanwhile would be taken for the tool's, so none can.
 fn open(path: &Path, owner: Owner) -> Result<Arc<Loaded>> {
+    loader::holding(|| open_held(path, owner))
+}
+
+fn open_held(path: &Path, owner: Owner) -> Result<Arc<Loaded>> {
     let before: &Scene = Box::leak(Box::new(Scene::now()));
     let outer = LOADING.replace(Some((before, owner)));
-    ANY_LOADING.store(true, Relaxed);
     // SAFETY: running the tool's code is what the user asked for.
     let library = unsafe { Library::open(Some(path), RTLD_NOW | RTLD_LOCAL | libc::RTLD_NODELETE) };
     LOADING.set(outer);
-    ANY_LOADING.store(outer.is_some(), Relaxed);
+
     let cannot_load = |why: &dyn std::fmt::Display| {
         Error::new(raw::ERR_BAD_TOOL, format!("cannot load the tool {}: {why}", path.display()))
     };
@@ -97,8 +97,7 @@ fn open(path: &Path, owner: Owner) -> Result<Arc<Loaded>> {
 pub fn adopt(object: &Loaded, owner: Owner) {
     if !object.is_program() && object.owner.set(owner).is_ok() {
         object.rebound.store(false, Relaxed);
-        Scene::anew();
-        rebind(false);
+        loader::holding(|| rebind(&Scene::anew(), false));
     }
 }
 
@@ -126,7 +125,7 @@ fn add(entry: &spec::Entry) -> Result<()> {
         Style::Pmpi => {
             let before = Scene::now();
             let library = open(&file.path, Owner::PmpiTool)?;
-            pmpi::init(instance, &library, before.objects.iter().any(|old| Arc::ptr_eq(old, &library)))?;
+            pmpi::init(instance, &library, before.objects.iter().any(|old| old.image.base == library.image.base))?;
         }
         Style::Draft if file.path.as_os_str().is_empty() => draft::init(instance, None)?,
         Style::Draft => draft::init(instance, Some(&*open(&file.path, Owner::Tool)?))?,
@@ -210,7 +209,7 @@ pub unsafe extern "C-unwind" fn QMPI_Tool_add(spec: *const c_char) -> c_int {
         return error.code;
     }
     if crate::attach::is_ready() {
-        crate::attach::find_next(&Scene::now(), 0);
+        Scene::with(|scene| crate::attach::find_next(scene, 0));
     }
     chain::update();
     if let Some(instance) = instances().last().filter(|_| is_debugging()) {

@@ -263,22 +263,32 @@ unsafe extern "C-unwind" {
 
 /// Functions that are looked up on first use, so that a program links and runs without the library.
 macro_rules! optional {
-    ($($name:ident($($parameter:ident: $type:ty),*);)*) => {$(
-        /// # Safety
-        /// As for the function of this name in `qmpi.h`.
+    ($($name:ident($($parameter:ident: $type:ty),*);)*) => {
         #[allow(non_snake_case)]
-        #[inline]
-        pub unsafe fn $name($($parameter: $type),*) -> c_int {
-            type Signature = Option<unsafe extern "C-unwind" fn($($type),*) -> c_int>;
-            static FOUND: std::sync::OnceLock<Signature> = std::sync::OnceLock::new();
-            let name = concat!(stringify!($name), "\0");
-            // SAFETY: the name is terminated, and the library gives the symbol this signature.
-            unsafe {
-                let find = || std::mem::transmute::<*mut c_void, Signature>(libc::dlsym(libc::RTLD_DEFAULT, name.as_ptr().cast()));
-                FOUND.get_or_init(find).map_or(ERR_NO_TOOL, |function| function($($parameter),*))
-            }
+        pub(crate) struct Optional {
+            $($name: Option<unsafe extern "C-unwind" fn($($type),*) -> c_int>,)*
         }
-    )*};
+
+        /// A tool forces this as it starts: within an MPI call, `dlsym` would wait for any `dlopen` and clear `dlerror`.
+        pub(crate) static OPTIONAL: std::sync::LazyLock<Optional> = std::sync::LazyLock::new(|| Optional {
+            // SAFETY: the name is terminated, and the library gives the symbol this signature.
+            $($name: unsafe {
+                let address = libc::dlsym(libc::RTLD_DEFAULT, concat!(stringify!($name), "\0").as_ptr().cast());
+                std::mem::transmute::<*mut c_void, Option<unsafe extern "C-unwind" fn($($type),*) -> c_int>>(address)
+            },)*
+        });
+
+        $(
+            /// # Safety
+            /// As for the function of this name in `qmpi.h`.
+            #[allow(non_snake_case)]
+            #[inline]
+            pub unsafe fn $name($($parameter: $type),*) -> c_int {
+                // SAFETY: the caller's promise.
+                OPTIONAL.$name.map_or(ERR_NO_TOOL, |function| unsafe { function($($parameter),*) })
+            }
+        )*
+    };
 }
 
 optional! {

@@ -224,6 +224,7 @@ pub unsafe fn init<T: Tool>(tool: *mut raw::Tool, name: &'static str) -> c_int {
         let _ = std::io::stderr().write_all(format!("qmpi: the tool `{name}` {panic}\n").as_bytes());
         std::process::abort()
     }));
+    std::sync::LazyLock::force(&raw::OPTIONAL);
     let Err(error) = install::<T>(&Setup(tool)) else { return raw::SUCCESS };
     let cause = error.cause.and_then(|cause| CString::new(cause).ok());
     // SAFETY: the instance is alive, and the message is null or terminated.

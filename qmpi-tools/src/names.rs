@@ -4,7 +4,7 @@ use qmpi_records::Writer;
 use qmpi_records::cells::{self, Counter, Note};
 use qmpi_sdk::{Function, raw};
 use rustc_hash::FxHashMap;
-use std::ffi::{OsStr, c_char};
+use std::ffi::{OsStr, c_int, c_void};
 use std::os::unix::{ffi::OsStrExt, fs::MetadataExt};
 use std::path::PathBuf;
 
@@ -37,20 +37,29 @@ pub struct Names {
 }
 
 /// The name that the loader has for the object at an address, empty for the program, and the object's base.
+///
+/// `dladdr` would wait for any `dlopen`, whose constructors may be waiting for this thread.
 pub fn locate(address: usize) -> Option<(Vec<u8>, usize)> {
-    /// The start of the loader's `link_map`.
-    #[repr(C)]
-    struct Object {
-        base: usize,
-        name: *const c_char,
+    type Search = (usize, Option<(Vec<u8>, usize)>);
+    unsafe extern "C" fn visit(info: *mut libc::dl_phdr_info, _: usize, search: *mut c_void) -> c_int {
+        // SAFETY: the loader describes one object, and passes on the `Search` below.
+        unsafe {
+            let (info, (address, found)) = (&*info, &mut *search.cast::<Search>());
+            let holds = |header: &libc::Elf64_Phdr| {
+                let offset = (*address as u64).wrapping_sub(info.dlpi_addr.wrapping_add(header.p_vaddr));
+                header.p_type == libc::PT_LOAD && offset < header.p_memsz
+            };
+            if std::slice::from_raw_parts(info.dlpi_phdr, info.dlpi_phnum.into()).iter().any(holds) {
+                *found =
+                    Some((raw::text(info.dlpi_name).unwrap_or_default().to_bytes().into(), info.dlpi_addr as usize));
+            }
+            found.is_some().into()
+        }
     }
-    const RTLD_DL_LINKMAP: i32 = 2;
-    let (mut info, mut object) = (std::mem::MaybeUninit::uninit(), std::ptr::null::<Object>());
-    // SAFETY: both outputs are valid. The object is loaded, because it is calling us.
-    unsafe {
-        libc::dladdr1(address as _, info.as_mut_ptr(), (&raw mut object).cast(), RTLD_DL_LINKMAP);
-        object.as_ref().map(|object| (raw::text(object.name).unwrap_or_default().to_bytes().into(), object.base))
-    }
+    let mut search: Search = (address, None);
+    // SAFETY: the callback matches the data.
+    unsafe { libc::dl_iterate_phdr(Some(visit), (&raw mut search).cast()) };
+    search.1
 }
 
 impl Names {
@@ -65,14 +74,10 @@ impl Names {
         })
     }
 
-    pub fn known_site(&self, key: SiteKey) -> Option<u32> {
-        self.site_ids.get(&key).copied()
-    }
-
-    /// Ids count from 1. `place` is what `locate` found.
-    pub fn site(&mut self, writer: &Writer, key: SiteKey, place: Option<(Vec<u8>, usize)>) -> u32 {
-        self.known_site(key).unwrap_or_else(|| {
-            let (module, base) = place.map_or((0, 0), |(name, base)| (self.module(writer, name), base));
+    /// Ids count from 1.
+    pub fn site(&mut self, writer: &Writer, key: SiteKey) -> u32 {
+        self.site_ids.get(&key).copied().unwrap_or_else(|| {
+            let (module, base) = locate(key.caller).map_or((0, 0), |(name, base)| (self.module(writer, name), base));
             self.sites.push(key);
             let id = self.sites.len() as u32;
             writer.cell(cells::Site {

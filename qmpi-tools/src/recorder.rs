@@ -181,10 +181,7 @@ impl<L: Local> Thread<L> {
     #[cold]
     #[inline(never)]
     fn new_site(&mut self, recorder: &Recorder<L>, key: SiteKey) -> Site<L::Site> {
-        let known = lock(&recorder.names).known_site(key);
-        // The loader's lock is not taken under ours: a library's constructor may call MPI.
-        let place = known.map_or_else(|| names::locate(key.caller), |_| None);
-        let id = lock(&recorder.names).site(&recorder.writer, key, place);
+        let id = lock(&recorder.names).site(&recorder.writer, key);
         let site = Site { id, data: self.local.site(&recorder.writer, id, key.function) };
         self.sites.insert(key, site);
         self.by_id.insert(id, site.data);

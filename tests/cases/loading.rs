@@ -8,8 +8,11 @@ const SOURCE: &str = "-g -O1 $FIXTURES/loading.c";
 #[test]
 fn a_process_without_mpi_does_not_notice_us() {
     for t in each_mpi() {
-        t.run(&format!("cc -DPROBE {SOURCE} -o probe"));
-        let script = "sh -c 'hostname; ./probe; grep Threads /proc/self/status; $MPIEXEC -n 1 hostname; ls'";
+        t.run(&format!(
+            "cc -DPROBE {SOURCE} -o probe && cc -DPROBE -shared -fPIC {SOURCE} -o probe.so && cc -DHOST {SOURCE} -o host && \
+             cc -DHOST {SOURCE} -Wl,--no-as-needed ./probe.so -o linked"
+        ));
+        let script = "sh -c 'hostname; ./probe; ./host ./probe.so; ./linked ./probe.so; grep Threads /proc/self/status; $MPIEXEC -n 1 hostname; ls'";
         let (bare, preloaded) =
             (t.run(script), t.run(&format!("QMPI_DEBUG=1 QMPI_TOOLS=nonsense:profile LD_PRELOAD=$PRELOAD {script}")));
         assert_eq!((&preloaded.out, &preloaded.err), (&bare.out, &bare.err));
@@ -20,9 +23,12 @@ fn a_process_without_mpi_does_not_notice_us() {
 #[test]
 fn every_way_of_linking_is_intercepted() {
     for t in each_mpi() {
-        for flags in ["", "-no-pie -fno-pie", "-Wl,-z,now", "-fno-plt -Wl,-z,now", "-Wl,--hash-style=sysv"] {
+        // Even without us, AddressSanitizer ends the other MPIs in MPI_Init.
+        let sanitizer = ["mpich", "openmpi"].contains(&t.mpi.as_str()).then_some("-fsanitize=address");
+        let ways = ["", "-no-pie -fno-pie", "-Wl,-z,now", "-fno-plt -Wl,-z,now", "-Wl,--hash-style=sysv"];
+        for flags in ways.into_iter().chain(sanitizer) {
             t.run(&format!("$MPICC {SOURCE} {flags} -o program"));
-            t.same_as_bare("", "-n 2 ./program").says(&["same address 1"]);
+            t.same_as_bare("", "-n 2 env ASAN_OPTIONS=detect_leaks=0 ./program").says(&["same address 1"]);
             expect(
                 &by_function(&t.report()["profile"], "calls"),
                 &[("Initialized", 2), ("Barrier", 4), ("Comm_size", 2)],
@@ -47,7 +53,8 @@ fn plugins_opened_late_are_intercepted_and_one_with_a_stub_keeps_it() {
         assert_eq!(sites, [json!(["MPI_Barrier", line_of("loading.c", "the inlined line"), 8])]);
         // Open MPI makes itself global as it starts, and so takes a later plugin's calls without us too.
         if !t.is_open_mpi() && t.mpi != "intel" {
-            t.same_as_bare("", "-n 1 ./host ./first.so ./serial.so ./second.so").says(&["stub barrier"]);
+            t.same_as_bare("", "-n 1 env HOST_CLOSES=1 ./host ./first.so ./second.so ./serial.so")
+                .says(&["stub barrier"]);
             expect(&by_function(&t.report()["profile"], "calls"), &[("Init", 1), ("Barrier", 4)]);
         }
     }
@@ -98,5 +105,35 @@ fn a_library_stays_the_applications_if_it_defines_an_mpi_name_or_a_tool_needs_it
             &t.run("qmpi run -t ./libcounter.so -- $MPIEXEC -n 1 ./host ./first.so ./second.so").counts("counter"),
             &[("Barrier", 4)],
         );
+    }
+}
+
+#[test]
+fn plugins_come_and_go_in_awkward_ways() {
+    for t in each_mpi() {
+        t.program("plugins").library("$MPICC -DPLUGIN", "plugins");
+        t.run("cc -shared -xc /dev/null -o bystander.so && cp libplugins.so mca_solver.so");
+        for (job, calls) in [
+            ("./plugins churn ./libplugins.so", 50),
+            ("./plugins deep ./libplugins.so", 50),
+            ("./plugins plain ./mca_solver.so", 50),
+            ("env PLUGIN_WAITS=1 ./plugins plain ./libplugins.so", 150),
+        ] {
+            t.same_as_bare(OBSERVERS, &format!("-n 1 {job}"));
+            expect(&by_function(&t.report()["profile"], "calls"), &[("Bcast", calls), ("Barrier", calls)]);
+        }
+    }
+}
+
+#[test]
+fn a_program_that_wraps_the_life_cycle_itself_is_recorded_to_its_last_exit_handler() {
+    for t in each_mpi() {
+        t.program("wrapped").library("cc", "counter");
+        for job in ["-n 2 ./wrapped", "-n 2 ./wrapped ask-first"] {
+            expect(&t.same_as_bare("-t profile -t ./libcounter.so", job).counts("counter"), &[("Finalized", 2)]);
+            let report = t.report();
+            expect(&by_function(&report["profile"], "calls"), &[("Init", 0), ("Barrier", 2), ("Finalized", 2)]);
+            assert_eq!(report["complete"], true, "{job} on {}", t.mpi);
+        }
     }
 }

@@ -6,12 +6,12 @@ use crate::mpi::{self, Group};
 use crate::{Table, life};
 use qmpi_sdk::raw::{self, CommInfo};
 use qmpi_sdk::table::Shape;
-use qmpi_sdk::{Address, Function, Handle, Kind, Traits, args};
-use std::cell::RefCell;
+use qmpi_sdk::{Address, Function, Handle, Kind, PerThread, Traits, args};
+
 use std::ffi::c_int;
 use std::hash::{BuildHasher, Hash};
 use std::sync::atomic::{AtomicBool, AtomicI32, Ordering::Relaxed};
-use std::sync::{Arc, Once};
+use std::sync::{Arc, LazyLock, Once};
 
 pub const WORLD_ID: u64 = 1;
 const UNKNOWN: c_int = c_int::MIN;
@@ -29,10 +29,8 @@ pub struct Members {
 
 static MEMBERS: Table<(Kind, Handle), Arc<Members>> = crate::table();
 
-thread_local! {
-    /// Spares threads the table's locks.
-    static RECENT: RefCell<[Option<Arc<Members>>; 4]> = const { RefCell::new([None, None, None, None]) };
-}
+/// Spares threads the table's locks. A `thread_local!` would take the loader's lock to register its destructor.
+static RECENT: LazyLock<PerThread<[Option<Arc<Members>>; 4]>> = LazyLock::new(PerThread::default);
 
 /// Where a communicator comes from. Its members make the same calls in the same order, so they agree on it.
 #[derive(Clone, Copy)]
@@ -132,11 +130,11 @@ pub fn with<T>(abi: &Abi, kind: Kind, handle: Handle, work: impl FnOnce(&Arc<Mem
         return None;
     }
     let place = (handle.0.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 62) as usize;
-    let recent = RECENT.try_with(|recent| recent.borrow_mut()[place].take()).ok().flatten();
+    let recent = RECENT.with(Default::default, |recent| recent[place].take());
     let members = recent.filter(|m| m.handle == handle && m.kind == kind && !m.stale.load(Relaxed));
     let members = members.or_else(|| find(abi, kind, handle))?;
     let result = work(&members);
-    let _ = RECENT.try_with(|recent| recent.borrow_mut()[place] = Some(members));
+    RECENT.with(Default::default, |recent| recent[place] = Some(members));
     Some(result)
 }
 

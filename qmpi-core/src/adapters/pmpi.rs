@@ -371,8 +371,7 @@ unsafe extern "C-unwind" fn control(pcontrol: *mut c_void, command: c_int, arg: 
 }
 
 /// A tool that was preloaded has already looked MPI up, perhaps in its constructor, and keeps the addresses.
-fn redirect_cached_pointers(object: &std::sync::Arc<Loaded>) {
-    let scene = Scene::now();
+fn redirect_cached_pointers(scene: &Scene, object: &std::sync::Arc<Loaded>) {
     let addresses = Form::all().flat_map(|form| {
         let native = scene.mpi().and_then(|real| real.image.find(form.name())).unwrap_or(0);
         let behind = scene
@@ -388,7 +387,7 @@ fn redirect_cached_pointers(object: &std::sync::Arc<Loaded>) {
         let index = scene.objects.iter().position(|other| std::sync::Arc::ptr_eq(other, part)).unwrap_or(0);
         if scene.roles()[index] == Role::Tool(Owner::PmpiTool) {
             crate::tools::adopt(part, Owner::PmpiTool);
-            swap_pointers(part, |address| forms.get(&address).map(|form| form.entry(FROM_TOOL)));
+            swap_pointers(scene, part, |address| forms.get(&address).map(|form| form.entry(FROM_TOOL)));
         }
     }
 }
@@ -402,7 +401,7 @@ pub fn init(instance: &'static Instance, object: &std::sync::Arc<Loaded>, was_lo
         )
     })?;
     if was_loaded {
-        redirect_cached_pointers(object);
+        Scene::with(|scene| redirect_cached_pointers(scene, object));
     }
     let wrapper_of = |form: Form| {
         let find = || object.image.find(form.name()).or_else(|| object.image.find(&format!("P{}", form.name())));

@@ -31,6 +31,10 @@ unsafe fn at<T: Copy>(address: usize, index: usize) -> T {
     unsafe { (address as *const T).add(index).read() }
 }
 
+fn is_defined(symbol: &Elf64_Sym) -> bool {
+    symbol.st_shndx != elf::SHN_UNDEF
+}
+
 impl Image {
     /// # Safety
     /// `info` comes from `dl_iterate_phdr`.
@@ -88,10 +92,10 @@ impl Image {
         symbols.filter(|symbol| symbol.st_shndx == elf::SHN_UNDEF).map(|symbol| self.string(symbol.st_name as usize))
     }
 
-    fn index_of(&self, name: &str) -> Option<usize> {
+    fn index_of(&self, name: &str, wanted: impl Fn(&Elf64_Sym) -> bool) -> Option<usize> {
         let defines = |index: &usize| {
             let symbol = self.symbol(*index);
-            symbol.st_shndx != elf::SHN_UNDEF && self.string(symbol.st_name as usize) == name.as_bytes()
+            wanted(&symbol) && self.string(symbol.st_name as usize) == name.as_bytes()
         };
         let Some(table) = self.gnu_hash else { return self.unhashed().find(defines) };
         let hash = elf::gnu_hash(name.as_bytes());
@@ -114,12 +118,17 @@ impl Image {
 
     /// The address of a symbol that this object itself defines.
     pub fn find(&self, name: &str) -> Option<usize> {
-        self.index_of(name).map(|index| self.base + self.symbol(index).st_value as usize)
+        self.index_of(name, is_defined).map(|index| self.base + self.symbol(index).st_value as usize)
+    }
+
+    /// `find`, or else the PLT entry that a program which is not position-independent gives as a function's address.
+    pub fn address_of(&self, name: &str) -> Option<usize> {
+        self.index_of(name, |symbol| symbol.st_value != 0).map(|index| self.base + self.symbol(index).st_value as usize)
     }
 
     /// The write that shows a function to the loader's lookups or hides it: they skip symbols of the type `FILE`.
     pub fn visibility(&self, name: &str, visible: bool) -> Option<(usize, usize)> {
-        let place = self.symbols + size_of::<Elf64_Sym>() * self.index_of(name)?;
+        let place = self.symbols + size_of::<Elf64_Sym>() * self.index_of(name, is_defined)?;
         let kind = usize::from(if visible { elf::STT_FUNC } else { elf::STT_FILE });
         Some((place, self.word(place) & !(0xf << 32) | kind << 32))
     }

@@ -37,6 +37,15 @@ impl Wanted {
             .or((name == b"__cxa_atexit").then_some(Wanted::AtExit))
     }
 
+    pub fn name(self) -> String {
+        match self {
+            Wanted::Name(symbol) => symbol.name().into(),
+            Wanted::Profiling(form) => format!("P{}", form.name()),
+            Wanted::Hook(hook) => crate::adapters::pmpi::HOOKS[hook].into(),
+            Wanted::AtExit => "__cxa_atexit".into(),
+        }
+    }
+
     pub fn form(self) -> Option<Form> {
         match self {
             Wanted::Name(symbol) => symbol.form(),
@@ -126,7 +135,9 @@ impl Loaded {
 
     /// Whether it is one of the plugins that Open MPI loads for itself.
     pub fn is_component(&self) -> bool {
-        self.file_name().starts_with(b"mca_") || self.file_name().starts_with(b"libmca_")
+        let file = String::from_utf8_lossy(self.file_name());
+        let descriptor = || self.image.find(&format!("{}_component", file.strip_suffix(".so")?));
+        file.starts_with("libmca_common_") || (file.starts_with("mca_") && descriptor().is_some())
     }
 
     /// Whether it is a library of wrappers around MPI's C functions.

@@ -5,9 +5,10 @@ mod loaded;
 pub mod rebind;
 mod scene;
 
-pub use loaded::{Loaded, Owner, Wanted};
+pub use loaded::{Import, Loaded, Owner, Wanted};
 pub use scene::{Role, Scene};
 
+use std::cell::Cell;
 use std::ffi::{CString, c_int, c_void};
 use std::sync::{Arc, LazyLock};
 
@@ -36,10 +37,32 @@ fn frozen<T>(work: impl FnOnce((u64, u64)) -> T) -> T {
     result.expect("the program itself is always loaded")
 }
 
-/// Waits for any other thread's `dlopen` to end: it lists its objects before it has relocated them.
-fn await_loads() {
-    // SAFETY: dladdr takes any address and fills the struct. It takes the lock that dlopen holds.
-    unsafe { libc::dladdr(std::ptr::null(), std::mem::MaybeUninit::uninit().as_mut_ptr()) };
+thread_local! {
+    static HELD_WORK: Cell<Option<*mut dyn FnMut()>> = const { Cell::new(None) };
+}
+
+/// The resolver of the indirect function `qmpi_hold_loader_`.
+pub extern "C" fn do_held_work() -> usize {
+    // SAFETY: `holding` has put it there, and its frame is above ours.
+    HELD_WORK.take().inspect(|&work| unsafe { (*work)() });
+    0
+}
+
+/// Runs `work` while no other thread is inside `dlopen` or `dlclose`, so that every listed object is relocated and
+/// stays mapped. `work` may call the loader, and must not wait for `SETUP`.
+///
+/// The loader lends its lock to nothing but constructors, and to the resolver of an indirect function that `dlsym` finds.
+pub fn holding<T>(work: impl FnOnce() -> T) -> T {
+    let (mut work, mut result) = (Some(work), None);
+    let mut once = || result = result.take().or_else(|| work.take().map(|work| work()));
+    // SAFETY: the name is terminated, and the pointer is taken back before its closure ends.
+    unsafe {
+        HELD_WORK.set(Some(std::mem::transmute::<*mut (dyn FnMut() + '_), *mut dyn FnMut()>(&raw mut once)));
+        libc::dlsym(libc::RTLD_DEFAULT, c"qmpi_hold_loader_".as_ptr());
+    }
+    // The lookup has not come here if another copy of us stands in front.
+    do_held_work();
+    result.expect("the work has run")
 }
 
 /// `libqmpi.so` itself.

@@ -3,11 +3,11 @@
 //! The exported stubs give the same answers through `attach::arrival`, so rebinding late costs time and nothing else.
 
 use super::loaded::{Import, Owner, Wanted};
-use super::{Loaded, OURS, Role, Scene, await_loads, first_definition, frozen};
+use super::{Loaded, OURS, Role, Scene, first_definition};
 use crate::adapters::pmpi;
 use crate::arch::{FROM_BINDING, FROM_TOOL, RELOCATION_ADDRESS, RELOCATION_DATA, RELOCATION_JUMP};
 use crate::symbols::{self, Form, Symbol};
-use crate::{attach, chain, fortran, mpi};
+use crate::{attach, chain, fortran, life, mpi};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
@@ -114,82 +114,80 @@ pub fn for_others(scene: &Scene, from: usize, wanted: Wanted) -> Option<usize> {
     }
 }
 
+/// A program that wraps `MPI_Init` itself starts MPI through `PMPI_`. No tool sees that call, but the life cycle must.
+fn for_life_cycle(scene: &Scene, from: usize, form: Form) -> Option<usize> {
+    let native = || scene.native(from, &Wanted::Profiling(form).name()).map(|found| found.0);
+    let is_due = attach::is_ready() && life::is_event(form.function());
+    (is_due && native() == Some(mpi::REAL[form.0].load(Relaxed))).then(|| form.entry(FROM_TOOL))
+}
+
+/// Whether a pointer in an object's data still leads to the function that it was initialised with.
+fn is_untouched(scene: &Scene, from: usize, import: &Import) -> bool {
+    let now = scene.objects[from].image.word(import.place);
+    let is_entry = |form: Form| [FROM_BINDING, FROM_TOOL].iter().any(|&from| form.entry(from) == now);
+
+    let is_named = |object: &Arc<Loaded>| object.image.address_of(&import.wanted.name()) == Some(now);
+    scene.at(now).is_some_and(is_named) || import.wanted.form().is_some_and(is_entry)
+}
+
 fn plan(scene: &Scene, from: usize) -> Vec<(usize, usize)> {
     let (object, role) = (&scene.objects[from], scene.roles()[from]);
     let target = |import: &Import| match (role, import.wanted) {
         _ if ![RELOCATION_JUMP, RELOCATION_ADDRESS, RELOCATION_DATA].contains(&import.relocation) => None,
+        _ if import.relocation == RELOCATION_DATA && !is_untouched(scene, from, import) => None,
         (Role::Application | Role::Below, Wanted::Name(symbol)) if is_shadowed(scene, symbol) => None,
         (Role::Application, Wanted::Name(symbol)) => for_application(scene, from, import, symbol),
-        (Role::Application, _) => None,
-        // A pointer in its data that it has changed since is its own business.
-        _ if import.relocation == RELOCATION_DATA
-            && object.rebound.load(Relaxed)
-            && scene.at(object.image.word(import.place)).is_none_or(|o| !o.is_mpi && !Arc::ptr_eq(o, &OURS)) =>
-        {
-            None
+        (Role::Application, Wanted::Profiling(form)) if import.relocation != RELOCATION_DATA => {
+            for_life_cycle(scene, from, form)
         }
+        (Role::Application, _) => None,
         (_, wanted) => for_others(scene, from, wanted),
     };
     object.imports().iter().filter_map(|import| Some((import.place, target(import)?))).collect()
 }
 
+/// `scene` shows that the loader is held.
+fn patch(_scene: &Scene, object: &Loaded, writes: Vec<(usize, usize)>) {
+    // SAFETY: the object is relocated and stays loaded, and each new address has the old one's signature.
+    if let Err(why) = unsafe { object.image.patch(writes) } {
+        say!("cannot rebind {}: {why}. Tools may miss calls or see MPI's own", object.path.to_string_lossy());
+    }
+}
+
 /// Shows the loader only the C names that lead somewhere, so that `dlsym` and later plugins find what they would
 /// without us. While no MPI is loaded all are shown, but for two: mpi4py chooses its ABI by looking those up.
-fn visibility(scene: &Scene) -> Vec<(usize, usize)> {
+pub fn show_names(scene: &Scene) {
     let real = scene.mpi();
     let names: Vec<(&str, bool)> = match real {
         Some(_) => Form::all().map(|form| (form.name(), available(real, form))).collect(),
         None => vec![("MPI_Get_version", false), ("MPI_Abi_get_version", false)],
     };
-    names.into_iter().filter_map(|(name, visible)| OURS.image.visibility(name, visible)).collect()
+    patch(scene, &OURS, names.into_iter().filter_map(|(name, visible)| OURS.image.visibility(name, visible)).collect());
 }
 
 /// Rebinds every object, or only those that are new.
-pub fn rebind(all: bool) {
-    loop {
-        let generation = chain::GENERATION.load(Acquire);
-        let scene = Scene::now();
-        await_loads();
-        let due = |index: &usize| {
-            let object = &scene.objects[*index];
-            let concerned = object.calls_mpi.load(Relaxed) || object.owner.get().is_some();
-            let has_changed = || object.was_applications.load(Relaxed) != (scene.roles()[*index] == Role::Application);
-            concerned && (all || !object.rebound.load(Acquire) || has_changed()) && scene.roles()[*index] != Role::Ours
-        };
-        let mut due: Vec<usize> = (0..scene.objects.len()).filter(due).collect();
-        // Gates come first: a Fortran call that is noted must find its gate.
-        due.sort_by_key(|&index| scene.roles()[index] == Role::Application);
-        let mut plans: Vec<_> =
-            due.into_iter().map(|index| (&scene.objects[index], scene.roles()[index], plan(&scene, index))).collect();
-        plans.extend(all.then(|| (&*OURS, Role::Ours, visibility(&scene))));
-        let applied = frozen(|history| {
-            let current = history.1 == scene.history.1 && generation == chain::GENERATION.load(Acquire);
-            for (object, role, writes) in plans.into_iter().filter(|_| current) {
-                // SAFETY: nothing was unloaded since the plan was made, and `await_loads` saw each object relocated.
-                if let Err(why) = unsafe { object.image.patch(writes) } {
-                    say!(
-                        "cannot rebind {}: {why}. Tools may miss calls or see MPI's own",
-                        object.path.to_string_lossy()
-                    );
-                }
-                object.was_applications.store(role == Role::Application, Relaxed);
-                object.rebound.store(true, Release);
-            }
-            current
-        });
-        if applied {
-            return;
-        }
+pub fn rebind(scene: &Scene, all: bool) {
+    let is_applications = |index: usize| scene.roles()[index] == Role::Application;
+    let is_due = |&index: &usize| {
+        let object = &scene.objects[index];
+        let concerned = object.calls_mpi.load(Relaxed) || object.owner.get().is_some();
+        let has_changed = || object.was_applications.load(Relaxed) != is_applications(index);
+        concerned && (all || !object.rebound.load(Acquire) || has_changed()) && scene.roles()[index] != Role::Ours
+    };
+    let mut due: Vec<usize> = (0..scene.objects.len()).filter(is_due).collect();
+    // Gates come first: a Fortran call that is noted must find its gate.
+    due.sort_by_key(|&index| is_applications(index));
+    for index in due {
+        let object = &scene.objects[index];
+        patch(scene, object, plan(scene, index));
+        object.was_applications.store(is_applications(index), Relaxed);
+        object.rebound.store(true, Release);
     }
 }
 
 /// Replaces addresses that an object has already looked up and keeps in its data.
-pub fn swap_pointers(object: &Loaded, replacement: impl Fn(usize) -> Option<usize>) {
+pub fn swap_pointers(scene: &Scene, object: &Loaded, replacement: impl Fn(usize) -> Option<usize>) {
     let imported: rustc_hash::FxHashSet<usize> = object.imports().iter().map(|import| import.place).collect();
     let words = object.image.data_words().filter(|place| !imported.contains(place));
-    let writes = words.filter_map(|place| Some((place, replacement(object.image.word(place))?))).collect();
-    // SAFETY: tools are never unloaded, and each new address has the old one's signature.
-    if let Err(why) = frozen(|_| unsafe { object.image.patch(writes) }) {
-        say!("cannot rebind {}: {why}", object.path.to_string_lossy());
-    }
+    patch(scene, object, words.filter_map(|place| Some((place, replacement(object.image.word(place))?))).collect());
 }

@@ -20,7 +20,7 @@ pub enum Role {
 
 pub struct Scene {
     /// How many objects had been loaded and unloaded.
-    pub(super) history: (u64, u64),
+    history: (u64, u64),
     pub objects: Vec<Arc<Loaded>>,
     /// For each object, those that it needs.
     needs: OnceLock<Vec<Vec<usize>>>,
@@ -31,6 +31,12 @@ pub struct Scene {
 static LATEST: Mutex<Option<Arc<Scene>>> = Mutex::new(None);
 
 impl Scene {
+    /// The only way to read other objects' memory: they stay as they are until `work` ends.
+    pub fn with<T>(work: impl FnOnce(&Scene) -> T) -> T {
+        super::holding(|| work(&Scene::now()))
+    }
+
+    /// For finding the object at an address. It waits for no `dlopen`, and any other object may go at any time.
     pub fn now() -> Arc<Scene> {
         Self::take(false)
     }
@@ -46,14 +52,22 @@ impl Scene {
             if let Some(scene) = latest.as_ref().filter(|scene| scene.history == history && !force) {
                 return scene.clone();
             }
-            // After an unload, another object of the same name may stand at the same place; but tools are never unloaded.
-            let lasting =
-                |o: &&Arc<Loaded>| latest.as_ref().is_some_and(|s| s.history.1 == history.1) || o.owner.get().is_some();
-            let known = latest.iter().flat_map(|scene| &scene.objects).filter(lasting).chain([&*OURS]);
+            let known = latest.iter().flat_map(|scene| &scene.objects).chain([&*OURS]);
             let known: FxHashMap<usize, &Arc<Loaded>> = known.map(|object| (object.image.base, object)).collect();
+            // After an unload, a new object may stand in an old one's place. New ones are last in the list.
+            let mut listed = 0u64;
+            each_object(|_| {
+                listed += 1;
+                true
+            });
+            let unloaded = latest.as_ref().filter(|scene| scene.history.1 != history.1);
+            let surely_old = listed.saturating_sub(unloaded.map_or(0, |scene| history.0 - scene.history.0));
             let mut objects = Vec::new();
             each_object(|info| {
-                let old = known.get(&(info.dlpi_addr as usize)).map(|&object| object.clone());
+                let lasts = |object: &&&Arc<Loaded>| {
+                    (objects.len() as u64) < surely_old || object.owner.get().is_some() || Arc::ptr_eq(object, &OURS)
+                };
+                let old = known.get(&(info.dlpi_addr as usize)).filter(lasts).map(|&object| object.clone());
                 // SAFETY: `info` comes from the loader.
                 objects.push(old.unwrap_or_else(|| Arc::new(unsafe { Loaded::new(info) })));
                 true

@@ -203,6 +203,21 @@ pub unsafe extern "C-unwind" fn tool_dlsym() {
     )
 }
 
+/// See `loader::holding`.
+#[unsafe(naked)]
+#[unsafe(no_mangle)]
+unsafe extern "C" fn qmpi_hold_loader_() {
+    naked_asm!(".type qmpi_hold_loader_, @gnu_indirect_function", "jmp {work}", work = sym crate::loader::do_held_work)
+}
+
+/// The start-up code that compilers put into an object calls this, if it exists, after the object is relocated and
+/// before its constructors run.
+#[unsafe(naked)]
+#[unsafe(no_mangle)]
+unsafe extern "C" fn __gmon_start__() {
+    naked_asm!("mov rdi, [rsp]", "jmp {next}", next = sym crate::attach::before_constructors)
+}
+
 /// What a function returns, whichever of the two registers it uses.
 #[derive(Clone, Copy)]
 #[repr(C)]
