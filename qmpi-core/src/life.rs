@@ -27,6 +27,10 @@ pub fn has_world() -> bool {
     MODELS.lock().contains(&None)
 }
 
+pub fn has_sessions() -> bool {
+    MODELS.lock().iter().any(Option::is_some)
+}
+
 /// The group of `mpi://WORLD`, while MPI is up.
 pub fn world_group() -> Option<Group> {
     let model = MODELS.lock().iter().min().copied()?;

@@ -48,6 +48,17 @@ fn profile_gives_times_and_their_spread_over_ranks() {
 }
 
 #[test]
+fn a_call_from_a_callback_is_timed_once() {
+    for t in each_mpi() {
+        t.program("faults").run("qmpi run -- $MPIEXEC -n 2 ./faults nested");
+        let (profile, number) = (&t.report()["profile"], |value: &Value| value.as_f64().unwrap());
+        let times = &profile["rank_times"][0];
+        assert!(number(&profile["functions"]["MPI_Barrier"]["seconds"]) > 0.2, "{profile}");
+        assert!(number(&times["mpi_seconds"]) <= number(&times["seconds"]), "{times}");
+    }
+}
+
+#[test]
 fn each_wrong_use_is_one_finding_at_its_line() {
     for t in each_mpi() {
         t.program("faults").try_run("qmpi run -t check -- $MPIEXEC -n 2 ./faults wrong");

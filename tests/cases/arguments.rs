@@ -17,10 +17,16 @@ fn peers_and_bytes_are_right_in_every_special_case() {
             t.mpi
         );
         assert_eq!(pairs("one_sided"), json!([[0, 2, 1, 8], [1, 0, 1, 16]]));
-        assert_eq!(
-            report["matrix"]["collectives"]["MPI_Gatherv"],
-            json!({"calls": 3, "bytes_sent": 24, "bytes_received": 24})
-        );
+        for (function, sent, received) in [
+            ("MPI_Gatherv", 24, 24),
+            ("MPI_Gather", 8, 8),
+            ("MPI_Neighbor_alltoall", 16, 16),
+            ("MPI_Neighbor_allgatherv", 12, 16),
+            ("MPI_Exscan", 12, 8),
+        ] {
+            let expected = json!({"calls": 3, "bytes_sent": sent, "bytes_received": received});
+            assert_eq!(report["matrix"]["collectives"][function], expected, "{function} on {}", t.mpi);
+        }
         let bytes = [
             ("Allgather", 24),
             ("Send", 20),
@@ -56,6 +62,17 @@ fn peers_and_bytes_are_right_in_every_special_case() {
             "recvcounts=[1, 2, 3], displs=[0, 1, 3], recvtype=MPI_INT, root=1, comm=MPI_COMM_WORLD) = MPI_SUCCESS",
             "-> MPI_DATATYPE_NULL) = MPI_SUCCESS",
         ]);
+    }
+}
+
+#[test]
+fn another_thread_may_free_the_handles_of_a_blocked_call() {
+    for t in each_mpi() {
+        t.program("in_flight").same_as_bare(&format!("{OBSERVERS} -t log"), "-n 2 ./in_flight");
+        let report = t.report();
+        let pairs = columns(&report["matrix"]["pairs"], &["from", "to", "messages", "bytes"]);
+        assert_eq!(pairs, json!([[0, 1, 2, 400], [1, 0, 2, 400]]), "on {}", t.mpi);
+        assert_eq!([&report["trace"]["messages"], &report["check"]["findings"]], [&json!(4), &json!([])]);
     }
 }
 

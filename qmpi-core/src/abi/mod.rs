@@ -7,6 +7,7 @@ use crate::{arch, mpi};
 use qmpi_sdk::{Address, Handle, Kind, args, raw};
 use qmpi_select::Abi as Family;
 use std::ffi::{CStr, CString, c_char, c_int};
+use std::ops::Range;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::*};
 
@@ -35,7 +36,8 @@ pub struct Abi {
     pub status_ignore: u64,
     /// Open MPI's one request for everything that is complete at once.
     empty_request: u64,
-    is_by_mpich: bool,
+    /// Where MPICH's built-in requests lie, if its handles are the standard ABI's pointers.
+    built_ins: Range<usize>,
 }
 
 static ABI: OnceLock<Abi> = OnceLock::new();
@@ -122,7 +124,7 @@ pub fn identify(real: &Loaded) -> &'static Abi {
     let library = version_line();
     let abi = Abi {
         family,
-        is_by_mpich: library.to_bytes().starts_with(b"MPICH"),
+        built_ins: if library.to_bytes().starts_with(b"MPICH") { real.image.static_data() } else { 0..0 },
         library,
         nulls,
         type_sizes: TypeSizes::of(constants.iter().filter(|c| c.kind == Kind::Type).map(|c| Handle(c.value as u64))),
@@ -219,19 +221,16 @@ impl Abi {
     }
 
     /// Whether MPI hands this request out for many operations at once.
-    ///
-    /// # Safety
-    /// The word is a request, live or null.
     #[inline(always)]
-    pub unsafe fn is_shared(&self, Handle(word): Handle) -> bool {
+    pub fn is_shared(&self, Handle(word): Handle) -> bool {
         // Built in, and a request.
         let is_built_in = |native: u64| native >> 26 == 0b01_1011;
         match self.family {
             Family::Mpich => is_built_in(word) || PROBED_SHARED.iter().any(|shared| shared.load(Relaxed) == word),
             // There MPICH's handle points to the object, which begins with the native handle.
-            Family::Standard if self.is_by_mpich => {
-                // SAFETY: the caller's promise.
-                word >= 4096 && is_built_in(unsafe { *(word as *const u32) }.into())
+            Family::Standard if word % 4 == 0 && self.built_ins.contains(&(word as usize)) => {
+                // SAFETY: it lies in the MPI library's data, which stays mapped.
+                is_built_in(unsafe { *(word as *const u32) }.into())
             }
             _ => word == self.empty_request,
         }

@@ -24,6 +24,8 @@ pub struct Members {
     /// Each peer's world rank, found when first asked for: MPI takes linear time for one.
     world_ranks: Box<[AtomicI32]>,
     all_known: Once,
+    /// Whether one thread may free it while another is in a call on it.
+    is_threaded: bool,
     stale: AtomicBool,
 }
 
@@ -83,7 +85,12 @@ impl Members {
             spare: 0,
         };
         let world_ranks = (0..peer_count(&info)).map(|_| AtomicI32::new(UNKNOWN)).collect();
-        Some(Members { kind, handle, info, world_ranks, all_known: Once::new(), stale: false.into() })
+        // SAFETY: the world model is up. Each session has a thread level of its own.
+        let level =
+            life::has_world().then(|| unsafe { mpi::get::<c_int, _>(|provided| args::QueryThread { provided }) });
+        let is_serial = level.flatten().is_some_and(|level| abi.constant("MPI_THREAD_MULTIPLE") != Some(level.into()));
+        let is_threaded = !is_serial || life::has_sessions();
+        Some(Members { kind, handle, info, world_ranks, all_known: Once::new(), is_threaded, stale: false.into() })
     }
 
     #[cold]
@@ -160,6 +167,29 @@ pub fn peer(abi: &Abi, kind: Kind, handle: Handle, rank: c_int) -> (c_int, u64) 
     }
     with(abi, kind, handle, |members| (or_any(members.world_rank(rank)), members.info.id))
         .unwrap_or((raw::RANK_NONE, 0))
+}
+
+/// For a blocking receive from any source: its communicator's members, if another thread may free that meanwhile.
+pub fn hold(abi: &Abi, comm: Handle) -> Option<Arc<Members>> {
+    let members = with(abi, Kind::Comm, comm, |members| members.is_threaded.then(|| members.clone()))??;
+    members.look_up_all();
+    Some(members)
+}
+
+/// One bit for each neighbour that is `MPI_PROC_NULL`, as at the edge of a Cartesian grid.
+pub fn absent_neighbours(abi: &Abi, comm: Handle, count: c_int) -> u128 {
+    // SAFETY: the caller has found the communicator live, and a Cartesian one has two neighbours in each direction.
+    unsafe {
+        let topology = mpi::get::<c_int, _>(|status| args::TopoTest { comm, status });
+        let directions = if topology.map(i64::from) == abi.constant("MPI_CART") { count.min(128) / 2 } else { 0 };
+        (0..directions.into()).fold(0, |absent, direction| {
+            let mut ranks: [c_int; 2] = [0; 2];
+            let [rank_source, rank_dest] = ranks.each_mut().map(|place| Address::of(&raw mut *place));
+            mpi::call(args::CartShift { comm, direction, disp: 1, rank_source, rank_dest });
+            let [lower, upper] = ranks.map(|rank| u128::from(rank == abi.proc_null));
+            absent | (lower | upper << 1) << (2 * direction)
+        })
+    }
 }
 
 /// How many neighbours a process receives from and sends to.

@@ -11,6 +11,7 @@ use qmpi_sdk::{Address, Function, Handle, Kind, Status, Traits, Transfer, args};
 use qmpi_select::Abi as Family;
 use std::cell::Cell;
 use std::ffi::c_int;
+use std::mem::ManuallyDrop;
 
 /// Room for any MPI's status.
 #[derive(Clone, Copy, Default)]
@@ -34,6 +35,10 @@ impl RawStatus {
     #[inline]
     fn public(abi: &Abi) -> usize {
         if abi.family == Family::Mpich { 2 } else { 0 }
+    }
+
+    fn source(&self, abi: &Abi) -> c_int {
+        self.0[Self::public(abi)]
     }
 
     #[inline]
@@ -93,6 +98,8 @@ pub fn settle(abi: &Abi, transfer: &mut Transfer, status: &Status, source: impl 
 thread_local! {
     /// What the message of its last `MPI_Mrecv` or `MPI_Imrecv` held: the handle is null afterwards.
     static CONSUMED: Cell<Transfer> = const { Cell::new(Transfer::none(Function::MRECV)) };
+    /// If its last blocking receive held the communicator: that, and the source's rank in it and in the world.
+    static SOURCE: Cell<Option<(Handle, c_int, c_int)>> = const { Cell::new(None) };
 }
 
 /// What each message that a matching probe took holds.
@@ -149,21 +156,33 @@ unsafe extern "C-unwind" fn any_received(call: &Call, transfer: &mut Transfer, a
     let status = unsafe {
         match word(call, plan.flag) {
             Some(flag) if *(flag as *const c_int) == 0 => Status { cancelled: 1, ..Status::default() },
-            _ => RawStatus::at(abi, written(abi, pointer), 0).decode(abi),
+            // Nothing cancels a blocking call, and MPICH's probes leave that bit as the program's variable had it.
+            _ => Status { cancelled: 0, ..RawStatus::at(abi, written(abi, pointer), 0).decode(abi) },
         }
     };
-    settle(abi, transfer, &status, |rank| {
-        comms::peer(abi, Kind::Comm, Handle(word(call, plan.object).unwrap_or(0)), rank).0
+    let comm = Handle(word(call, plan.object).unwrap_or(0));
+    settle(abi, transfer, &status, |rank| match SOURCE.get() {
+        Some((held, source, world_rank)) if (held, source) == (comm, rank) => world_rank,
+        _ => comms::peer(abi, Kind::Comm, comm, rank).0,
     });
     1
+}
+
+/// Whether a receive's source will need its communicator to become a world rank.
+#[inline(always)]
+fn is_wildcard(abi: &Abi, source: u64, comm: u64) -> bool {
+    source as c_int == abi.any_source && comm != abi.world.0
 }
 
 /// `MPI_Recv`, with no copy of the call and the status written in place. If an error handler jumps, the call that
 /// has our status in it is abandoned too.
 unsafe fn receive_plainly(link: *const raw::Link, call: &mut Call) -> c_int {
-    let given = call.args[6];
-    if abi::running().is_some_and(|abi| given == abi.status_ignore) {
-        call.args[6] = crate::arch::thread().ignored_status.as_ptr() as u64;
+    let [_, _, _, source, _, comm, given, ..] = call.args;
+    match abi::running() {
+        // SAFETY: the call is the one that we got.
+        Some(abi) if is_wildcard(abi, source, comm) => return unsafe { receive(link, call) },
+        Some(abi) if given == abi.status_ignore => call.args[6] = crate::arch::thread().ignored_status.as_ptr() as u64,
+        _ => {}
     }
     // SAFETY: the call is the one that we got, and the thread's status outlives it.
     let error = unsafe { raw::next(link, call) };
@@ -177,14 +196,25 @@ unsafe fn receive(link: *const raw::Link, call: &mut Call) -> c_int {
     unsafe {
         let (Some(abi), Some(index)) = (abi::running(), plan.status) else { return raw::next(link, call) };
         let index = usize::from(index) % 16;
-        if call.args[index] != abi.status_ignore {
-            return raw::next(link, call);
-        }
-        // A copy, so that the tools' arguments stay theirs even if an error handler jumps.
-        let (mut status, mut copy) = (RawStatus::default(), *call);
-        copy.args[index] = &raw mut status as u64;
-        let error = raw::next(link, &mut copy);
-        crate::arch::thread().ignored_status.set(status);
+        let comm = word(call, plan.receive.peer).zip(word(call, plan.object)).filter(|_| plan.flag.is_none());
+        let comm = comm.filter(|&(source, comm)| is_wildcard(abi, source, comm)).map(|(_, comm)| Handle(comm));
+        // An error handler may jump over this frame.
+        let held = ManuallyDrop::new(comm.and_then(|comm| Some((comm, comms::hold(abi, comm)?))));
+        let error = if call.args[index] == abi.status_ignore {
+            // A copy, so that the tools' arguments stay theirs even if it does.
+            let (mut status, mut copy) = (RawStatus::default(), *call);
+            copy.args[index] = &raw mut status as u64;
+            let error = raw::next(link, &mut copy);
+            crate::arch::thread().ignored_status.set(status);
+            error
+        } else {
+            raw::next(link, call)
+        };
+        let has_status = || call.args[index] != 0 || abi.status_ignore == 0;
+        SOURCE.set(ManuallyDrop::into_inner(held).filter(|_| has_status()).map(|(comm, members)| {
+            let source = RawStatus::at(abi, written(abi, call.args[index]), 0).source(abi);
+            (comm, source, members.world_rank(source))
+        }));
         error
     }
 }

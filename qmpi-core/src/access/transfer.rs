@@ -83,6 +83,7 @@ pub fn part(abi: &Abi, call: &Call) -> Option<Part> {
         _ => (Some(1), Some(1)),
     };
     let in_place = match call.function.blocking() {
+        _ if comm.remote_size > 0 => false,
         F::SCATTER => is_root && call.args[3] == abi.in_place,
         F::SCATTERV => is_root && call.args[4] == abi.in_place,
         F::BARRIER | F::BCAST => false,
@@ -98,22 +99,30 @@ unsafe fn collective(abi: &Abi, call: &Call, plan: &Plan, transfer: &mut Transfe
     let Some(part) = part(abi, call) else { return };
     let is_array =
         |side: &Side| side.count.is_some_and(|i| call.function.parameters()[usize::from(i)].shape != Shape::Value);
+    let comm = Handle(word(call, plan.object).unwrap_or(0));
+    let absent = match part.receive_blocks {
+        Some(count) if call.function.is(Traits::NEIGHBOR) => comms::absent_neighbours(abi, comm, count),
+        _ => 0,
+    };
+    let is_present = |peer: &c_int| absent.checked_shr(*peer as u32).unwrap_or(0) & 1 == 0;
     // SAFETY: `part` says how many blocks each side has, and this process's own is one of them.
-    let (own, all) = unsafe {
-        (
-            |side: &Side| block_bytes(abi, call, side, part.comm.rank),
-            |side: &Side, blocks: Option<c_int>| match blocks.unwrap_or(0) {
-                blocks if is_array(side) => {
-                    (0..blocks).fold(0, |sum: i64, peer| sum.saturating_add(block_bytes(abi, call, side, peer)))
-                }
-                0 => 0,
-                blocks => block_bytes(abi, call, side, 0).saturating_mul(blocks.into()),
-            },
-        )
+    let block = |side: &Side, peer: c_int| unsafe { block_bytes(abi, call, side, peer) };
+    let own = |side: &Side| block(side, part.comm.rank);
+    let all = |side: &Side, blocks: Option<c_int>| match blocks.unwrap_or(0) {
+        blocks if is_array(side) => {
+            (0..blocks).filter(is_present).fold(0, |sum: i64, peer| sum.saturating_add(block(side, peer)))
+        }
+        0 => 0,
+        blocks => block(side, 0).saturating_mul(i64::from(blocks) - i64::from(absent.count_ones())),
     };
     let (send, receive) = (&plan.send, &plan.receive);
     (transfer.sent, transfer.received) = match call.function.blocking() {
         F::REDUCE_SCATTER => (all(send, part.send_blocks), own(receive)),
+        F::EXSCAN if part.comm.rank == 0 => (own(send), 0),
+        F::NEIGHBOR_ALLGATHER | F::NEIGHBOR_ALLGATHERV if absent != 0 => {
+            let has_neighbour = (0..part.receive_blocks.unwrap_or(0)).any(|peer| is_present(&peer));
+            (if has_neighbour { own(send) } else { 0 }, all(receive, part.receive_blocks))
+        }
         F::SCATTER | F::SCATTERV if part.in_place => (all(send, part.send_blocks), own(send)),
         F::GATHER | F::GATHERV | F::ALLGATHER | F::ALLGATHERV if part.in_place => {
             (own(receive), all(receive, part.receive_blocks))
@@ -124,7 +133,7 @@ unsafe fn collective(abi: &Abi, call: &Call, plan: &Plan, transfer: &mut Transfe
     transfer.comm_id = part.comm.id;
     transfer.root = match word(call, plan.root).map(|root| root as c_int) {
         Some(root) if root == abi.root => crate::life::RANK.load(std::sync::atomic::Ordering::Relaxed),
-        Some(root) if root >= 0 => comms::peer(abi, Kind::Comm, Handle(word(call, plan.object).unwrap_or(0)), root).0,
+        Some(root) if root >= 0 => comms::peer(abi, Kind::Comm, comm, root).0,
         _ => raw::RANK_NONE,
     };
 }

@@ -120,11 +120,16 @@ fn is_getter(function: Function, kind: Kind) -> bool {
     matches!(kind, Kind::Group | Kind::Errhandler) || type_getters.contains(&function)
 }
 
-/// The handles that a successful call has written and that the program must free.
+/// The handles that a successful call has written and that the program must free. `is_users` judges those that may be
+/// predefined.
 ///
 /// # Safety
 /// The call is valid.
-unsafe fn made<'a>(abi: &'a Abi, call: &'a Call) -> impl Iterator<Item = (Kind, Handle)> + 'a {
+unsafe fn made<'a>(
+    abi: &'a Abi,
+    call: &'a Call,
+    is_users: impl Fn(Kind, Handle) -> bool + 'a,
+) -> impl Iterator<Item = (Kind, Handle)> + 'a {
     let outputs =
         call.function.parameters().iter().zip(call.args).filter(|(p, pointer)| {
             p.kind.is_handle() && p.kind != Kind::Request && p.output && !p.input && *pointer != 0
@@ -135,6 +140,7 @@ unsafe fn made<'a>(abi: &'a Abi, call: &'a Call) -> impl Iterator<Item = (Kind, 
         let handles = outputs.flat_map(move |(p, pointer)| {
             let count = match p.shape {
                 _ if unmatched && *(call.args[3] as *const c_int) == 0 => 0,
+                Shape::Array(_) if !abi.is_live(Kind::Type, Handle(call.args[0])) => 0,
                 Shape::Array(room) => {
                     envelope(Handle(call.args[0])).map_or(0, |e| e.1).min(call.args[usize::from(room)] as i64)
                 }
@@ -143,7 +149,7 @@ unsafe fn made<'a>(abi: &'a Abi, call: &'a Call) -> impl Iterator<Item = (Kind, 
             (0..count as usize).map(move |element| (p.kind, Handle(abi.read(p.kind, false, pointer, element))))
         });
         handles.filter(move |&(kind, handle)| match is_getter(call.function, kind) || kind == Kind::Message {
-            true => origin(abi, kind, handle) == raw::ORIGIN_USER,
+            true => is_users(kind, handle),
             false => abi.is_live(kind, handle),
         })
     }
@@ -162,7 +168,7 @@ unsafe fn make(link: *const raw::Link, call: &mut Call) -> c_int {
     let error = unsafe { raw::next(link, call) };
     let Some(abi) = abi::get().filter(|_| error == 0) else { return error };
     // SAFETY: it has succeeded.
-    for (kind, handle) in unsafe { made(abi, call) } {
+    for (kind, handle) in unsafe { made(abi, call, |kind, handle| origin(abi, kind, handle) == raw::ORIGIN_USER) } {
         if is_getter(call.function, kind) {
             OBJECTS.entry((kind, handle)).or_default().handed_out += 1;
         } else {
@@ -226,10 +232,16 @@ unsafe extern "C-unwind" fn qmpi_handle_origin(kind: c_int, handle: Handle) -> c
 
 #[unsafe(no_mangle)]
 unsafe extern "C-unwind" fn qmpi_call_made(call: &Call, index: c_int, out: &mut Handle) -> c_int {
-    // SAFETY: the call has succeeded.
-    let found = abi::get()
-        .filter(|_| call.function.is(Traits::MAKES))
-        .and_then(|abi| unsafe { made(abi, call) }.nth(index as usize));
+    // Safe Rust can ask before the call has written anything, so MPI is asked about no output; `make` has done that.
+    let is_users = |abi, kind, handle| match kind {
+        Kind::Type => OBJECTS.get(&(kind, handle)).is_some_and(|object| object.handed_out > 0),
+        // SAFETY: it is no datatype.
+        _ => unsafe { origin(abi, kind, handle) == raw::ORIGIN_USER },
+    };
+    let found = abi::get().filter(|_| call.function.is(Traits::MAKES)).and_then(|abi| {
+        // SAFETY: the call is valid.
+        unsafe { made(abi, call, |kind, handle| is_users(abi, kind, handle)) }.nth(index as usize)
+    });
     found.map_or(0, |(kind, handle)| {
         *out = handle;
         kind as c_int

@@ -164,6 +164,11 @@ impl Image {
         self.segments(elf::PT_LOAD).any(|(range, _)| range.contains(&address))
     }
 
+    /// Its last writable segment, which holds its variables.
+    pub fn static_data(&self) -> Range<usize> {
+        self.segments(elf::PT_LOAD).filter(|(_, flags)| flags & elf::PF_W != 0).last().map_or(0..0, |(range, _)| range)
+    }
+
     /// The address of each word of its writable data.
     pub fn data_words(&self) -> impl Iterator<Item = usize> {
         let data = self.segments(elf::PT_LOAD).filter(|(_, flags)| flags & elf::PF_W != 0);

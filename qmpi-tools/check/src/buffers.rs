@@ -42,7 +42,7 @@ fn read(address: usize, into: &mut [u8]) -> Option<()> {
 
 impl Layout {
     /// # Safety
-    /// MPI has just accepted these arguments.
+    /// MPI is about to get these arguments, or has just returned a request for them.
     unsafe fn new([buffer, count, datatype]: [u64; 3], keep_type: bool) -> Option<Layout> {
         let (datatype, count) = (Handle(datatype), usize::try_from(count as i64).ok().filter(|&count| count > 0)?);
         let [mut lb, mut extent, mut first, mut length] = [0isize; 4];
@@ -195,6 +195,16 @@ impl Buffers {
     }
 
     /// After a call has succeeded.
+    /// A blocking receive's buffer must be free of the pending ones.
+    pub fn before(&self, call: &Call, site: u32) {
+        let blocks = !call.function().is(Traits::NONBLOCKING | Traits::PERSISTENT);
+        let has_source = || call.transfer(0).is_some_and(|transfer| transfer.source != raw::RANK_NONE);
+        let side = crate::side(call, false).filter(|_| blocks && has_source());
+        // SAFETY: MPI is about to get these arguments.
+        side.and_then(|side| unsafe { Layout::new(side, false) })
+            .map(|layout| self.claim(&layout.surely(), site, false));
+    }
+
     pub fn after(&self, call: &Call, site: u32) {
         let (Some(key), function) = (self.key.get(), call.function()) else { return };
         let has_peeked = PEEKS.contains(&function)
@@ -208,19 +218,16 @@ impl Buffers {
             return;
         }
         let has_request = function.is(Traits::NONBLOCKING | Traits::PERSISTENT);
-        let transfer =
-            || if has_request { mpi::request_transfer(call.handles(Kind::Request).next()?) } else { call.transfer(0) };
-        let Some(transfer) = function.is(Traits::SENDS | Traits::RECEIVES).then(transfer).flatten() else { return };
+        let transfer = || mpi::request_transfer(call.handles(Kind::Request).next()?);
+        let is_message = has_request && function.is(Traits::SENDS | Traits::RECEIVES);
+        let Some(transfer) = is_message.then(transfer).flatten() else { return };
         let layout = |sends, peer| {
             let side = crate::side(call, sends).filter(|_| peer != raw::RANK_NONE)?;
             // SAFETY: the call has succeeded.
             unsafe { Layout::new(side, sends) }
         };
         let receive = layout(false, transfer.source).map(|layout| layout.surely());
-        if !has_request {
-            receive.map(|range| self.claim(&range, site, false));
-            return;
-        }
+
         let send =
             (function.blocking() != Function::SENDRECV_REPLACE).then(|| layout(true, transfer.destination)).flatten();
         let mut pending = Box::new(Pending { send, receive, site, checksum: None, holds_range: false });

@@ -27,13 +27,19 @@ struct Parts {
 
 /// One direction's buffer, count and datatype.
 pub(crate) fn side(call: &Call, sends: bool) -> Option<[u64; 3]> {
-    let buffer = call.function().index_of(if sends { &["sendbuf", "buf"] } else { &["recvbuf", "buf"] })?;
-    let wanted = call.function().is(if sends { Traits::SENDS } else { Traits::RECEIVES })
-        && call.function().index_of(&["partitions"]).is_none();
-    wanted.then(|| [0, 1, 2].map(|offset| call.words()[buffer + offset]))
+    let (traits, names) =
+        if sends { (Traits::SENDS, ["sendbuf", "buf"]) } else { (Traits::RECEIVES, ["recvbuf", "buf"]) };
+    let function = Some(call.function()).filter(|f| f.is(traits) && f.index_of(&["partitions"]).is_none())?;
+    function.index_of(&names).map(|buffer| [0, 1, 2].map(|offset| call.words()[buffer + offset]))
 }
 
 impl Parts {
+    /// The datatypes that a point-to-point call sends and receives.
+    fn of_message(&self, call: &Call) -> [u64; 2] {
+        let filled = |sends| side(call, sends).filter(|[_, count, _]| *count as i64 > 0);
+        [true, false].map(|sends| filled(sends).map_or(0, |[.., datatype]| self.signatures.of(datatype)))
+    }
+
     /// A collective's datatype and its operation.
     fn of_collective(&self, call: &Call) -> [u64; 2] {
         let function = call.function();
@@ -87,18 +93,16 @@ impl Tool for Check {
         }
         // Loops that poll would fill the disk with calls that tell nothing.
         let has_events = function.is(Traits::SENDS | Traits::RECEIVES | Traits::COLLECTIVE | Traits::STARTS);
-        let signatures = if function.is(Traits::COLLECTIVE) { parts.of_collective(call) } else { [0; 2] };
+        // Datatypes are looked at now: by the call's end, another thread may have freed them.
+        let signatures =
+            if function.is(Traits::COLLECTIVE) { parts.of_collective(call) } else { parts.of_message(call) };
         let traced = self.tracer.enter(call, has_events, signatures);
+        parts.buffers.before(call, traced.site);
         Some((traced, parts.lifetimes.before(call, traced.site)))
     }
 
     fn after(&self, call: &Call, carry: Self::Carry, error: i32) {
-        let (Some(parts), Some((mut traced, doubt))) = (self.parts.get(), carry) else { return };
-        if error == 0 && call.function().is(Traits::SENDS | Traits::RECEIVES) {
-            let filled = |sends| side(call, sends).filter(|[_, count, _]| *count as i64 > 0);
-            traced.signatures =
-                [true, false].map(|sends| filled(sends).map_or(0, |[.., datatype]| parts.signatures.of(datatype)));
-        }
+        let (Some(parts), Some((traced, doubt))) = (self.parts.get(), carry) else { return };
         self.tracer.leave(call, traced, error);
         if error == 0 {
             parts.lifetimes.after(call, traced.site, doubt);

@@ -129,11 +129,9 @@ impl Tool for Log {
         };
         let flag_is_false = function.index_of(&["flag"]).is_some_and(|flag| error == 0 && call.values(flag).eq([0]));
         for (index, (p, text)) in function.parameters().iter().zip(&mut texts).enumerate() {
-            if error == 0
-                && p.output
-                && !(flag_is_false && p.kind == Kind::Status)
-                && !(p.input && p.kind == Kind::String)
-            {
+            // A buffer's address is as it was, and asking anew would need a communicator that may be freed by now.
+            let is_written = if p.kind == Kind::String { !p.input } else { p.shape != Shape::Value };
+            if error == 0 && p.output && is_written && !(flag_is_false && p.kind == Kind::Status) {
                 // SAFETY: the call has succeeded, so its outputs are written.
                 let now = unsafe { call.format(index) };
                 *text = if p.input && *text != now { format!("{text} -> {now}") } else { now };

@@ -70,8 +70,22 @@ struct Matrix {
     recorder: Recorder<Traffic>,
 }
 
+impl Matrix {
+    #[inline(always)]
+    fn add(&self, transfer: &Transfer) {
+        self.recorder.with(
+            #[inline(always)]
+            |thread| {
+                let region = thread.region();
+                thread.local.add(&self.recorder.writer, region, transfer);
+            },
+        );
+    }
+}
+
 impl Tool for Matrix {
-    type Carry = bool;
+    /// The call's first operation: by its end, another thread may have freed the handles.
+    type Carry = Option<Transfer>;
 
     fn new(setup: &Setup) -> Result<Matrix> {
         Ok(Matrix { recorder: Recorder::new(setup, "matrix", ())? })
@@ -83,28 +97,16 @@ impl Tool for Matrix {
     }
 
     #[inline(always)]
-    fn before(&self, call: &Call) -> bool {
-        self.recorder.admits(call)
+    fn before(&self, call: &Call) -> Option<Transfer> {
+        if self.recorder.admits(call) { call.transfer(0) } else { None }
     }
 
     #[inline(always)]
-    fn after(&self, call: &Call, admitted: bool, error: i32) {
-        let count = if !admitted || error != 0 {
-            0
-        } else if call.function() == Function::STARTALL {
-            usize::MAX
-        } else {
-            1
-        };
-        for index in 0..count {
-            let Some(transfer) = call.transfer(index) else { break };
-            self.recorder.with(
-                #[inline(always)]
-                |thread| {
-                    let region = thread.region();
-                    thread.local.add(&self.recorder.writer, region, &transfer);
-                },
-            );
+    fn after(&self, call: &Call, first: Option<Transfer>, error: i32) {
+        let Some(first) = first.filter(|_| error == 0) else { return };
+        self.add(&first);
+        if call.function() == Function::STARTALL {
+            call.transfers().skip(1).for_each(|transfer| self.add(&transfer));
         }
     }
 

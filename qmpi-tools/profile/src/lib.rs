@@ -7,9 +7,12 @@ use qmpi_sdk::{Call, Function, Kind, Result, Setup, Tool, Traits, Transfer, Want
 use qmpi_tools::{Local, Recorder, Site, Standing};
 use rustc_hash::FxHashMap;
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 struct Counts {
     thread: u64,
+    /// The ticks of all its finished calls.
+    spent: &'static AtomicU64,
     sizes: FxHashMap<Function, &'static Sizes<Counter>>,
 }
 
@@ -38,7 +41,7 @@ impl Local for Counts {
     type Settings = ();
 
     fn new((): &(), _: &Writer, thread: u64) -> Counts {
-        Counts { thread, sizes: FxHashMap::default() }
+        Counts { thread, spent: Box::leak(Box::default()), sizes: FxHashMap::default() }
     }
 
     fn site(&mut self, writer: &Writer, id: u32, function: Function) -> Cells {
@@ -48,6 +51,29 @@ impl Local for Counts {
         let new_sizes = || writer.cell(Sizes { function: writer.text(function.name()), ..Cell::zero() });
         let sizes = has_sizes.then(|| *self.sizes.entry(function).or_insert_with(new_sizes));
         Cells { calls: writer.cell(Calls { site: id.into(), thread: self.thread, ..Cell::zero() }), sizes }
+    }
+}
+
+/// Times a call without the calls that its callbacks make, which have their own rows.
+#[derive(Clone, Copy)]
+struct Stopwatch {
+    spent: &'static AtomicU64,
+    /// The thread's ticks outside finished calls, when this one began.
+    outside: u64,
+}
+
+impl Stopwatch {
+    #[inline(always)]
+    fn start(spent: &'static AtomicU64, tick: u64) -> Stopwatch {
+        Stopwatch { spent, outside: tick.wrapping_sub(spent.load(Relaxed)) }
+    }
+
+    #[inline(always)]
+    fn stop(self, tick: u64) -> u64 {
+        let spent = self.spent.load(Relaxed);
+        let own = (tick.wrapping_sub(spent).wrapping_sub(self.outside) as i64).max(0) as u64;
+        self.spent.store(spent.wrapping_add(own), Relaxed);
+        own
     }
 }
 
@@ -75,7 +101,7 @@ impl Profile {
 }
 
 impl Tool for Profile {
-    type Carry = Option<(Site<Cells>, Standing, u64, Option<Transfer>)>;
+    type Carry = Option<(Site<Cells>, Standing, Stopwatch, Option<Transfer>)>;
 
     fn new(setup: &Setup) -> Result<Profile> {
         setup.want(Want::Receives)?;
@@ -94,21 +120,21 @@ impl Tool for Profile {
         }
         let function = call.function();
         let transfer = if function.is(Traits::MOVES_DATA | Traits::PROBES) { call.transfer(0) } else { None };
-        let (site, standing) = self.recorder.with(
+        let (site, standing, spent) = self.recorder.with(
             #[inline(always)]
-            |thread| (*thread.site(&self.recorder, function, call.caller()), thread.standing),
+            |thread| (*thread.site(&self.recorder, function, call.caller()), thread.standing, thread.local.spent),
         );
         site.data.calls.calls.add(1);
         let tick = clock::ticks();
         standing.enter(site.id, function, call, transfer.as_ref(), tick);
-        Some((site, standing, tick, transfer))
+        Some((site, standing, Stopwatch::start(spent, tick), transfer))
     }
 
     #[inline(always)]
     fn after(&self, call: &Call, carry: Self::Carry, error: i32) {
-        let Some((site, standing, start, transfer)) = carry else { return };
+        let Some((site, standing, stopwatch, transfer)) = carry else { return };
         let (function, tick) = (call.function(), clock::ticks());
-        site.data.calls.ticks.add(tick.saturating_sub(start));
+        site.data.calls.ticks.add(stopwatch.stop(tick));
         standing.leave(tick);
         match transfer {
             _ if error != 0 || function.is(Traits::PROBES) => {}
