@@ -5,6 +5,7 @@ use crate::{payload, text, tools};
 use anyhow::{Context, Result};
 use qmpi_select::Choice;
 use std::ffi::{CStr, OsStr};
+use std::io::Write;
 use std::path::Path;
 use std::process::ExitCode;
 
@@ -111,6 +112,6 @@ pub fn examine(specs: &[String], program: Option<&OsStr>) -> Result<ExitCode> {
     if program.is_none() {
         findings.note("give a program, as in `qmpi doctor ./app`, to hold it against the tools");
     }
-    print!("{}", findings.text);
+    std::io::stdout().write_all(findings.text.as_bytes())?;
     Ok(u8::from(findings.failed).into())
 }

@@ -5,8 +5,13 @@ use std::io::Write;
 
 pub const WIDTH: usize = 100;
 
+/// Writes to standard error. If no one reads that any more, the job's status still stands.
+pub fn show(text: &str) {
+    let _ = std::io::stderr().write_all(text.as_bytes());
+}
+
 pub fn say(message: &str) {
-    let _ = std::io::stderr().write_all(format!("qmpi: {message}\n").as_bytes());
+    show(&format!("qmpi: {message}\n"));
 }
 
 /// A name from the program must not move the cursor or break the line.

@@ -5,10 +5,14 @@ use anyhow::Result;
 use qmpi_select::spec::{self, Entry};
 use qmpi_select::{Choice, ToolFile};
 
+pub fn has_draft_list() -> bool {
+    qmpi_select::variable("MPIR_CVAR_QMPI_TOOL_LIST").is_some()
+}
+
 /// The entries of `-t`, or else of `QMPI_TOOLS`, or else `profile`; unless MPICH's own list names the tools.
 pub fn entries(specs: &[String]) -> Result<Vec<Entry>> {
     let listed = qmpi_select::variable("QMPI_TOOLS").map(|list| list.to_string_lossy().into());
-    let default = if qmpi_select::variable("MPIR_CVAR_QMPI_TOOL_LIST").is_some() { "" } else { "profile" };
+    let default = if has_draft_list() { "" } else { "profile" };
     let lists = if specs.is_empty() { vec![listed.unwrap_or(default.into())] } else { specs.to_vec() };
     Ok(lists.iter().map(|list| spec::parse(list)).collect::<Result<Vec<_>, _>>()?.concat())
 }

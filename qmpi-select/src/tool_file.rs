@@ -185,6 +185,6 @@ impl ToolFile {
 /// `mpiP` for `/opt/lib/libmpiP.so.3`.
 pub(crate) fn stem(path: &Path) -> String {
     let file = path.file_name().unwrap_or_default().to_string_lossy();
-    let name = file.split(".so").next().unwrap_or_default();
+    let name = file.strip_suffix(".so").or(file.split(".so.").next()).unwrap_or_default();
     ["libqmpi_", "lib"].iter().find_map(|prefix| name.strip_prefix(prefix)).unwrap_or(name).into()
 }

@@ -6,8 +6,8 @@ use serde_json::json;
 #[test]
 fn peers_and_bytes_are_right_in_every_special_case() {
     for t in each_mpi() {
-        t.program("traffic").library("cc", "counter");
-        let job = t.same_as_bare(&format!("{OBSERVERS} -t log -t ./libcounter.so"), "-n 3 ./traffic");
+        t.program("traffic").library("cc", "counter").library("$MPICC", "spy");
+        let job = t.same_as_bare(&format!("{OBSERVERS} -t log -t ./libcounter.so -t ./libspy.so"), "-n 3 ./traffic");
         let report = t.report();
         let pairs = |key: &str| columns(&report["matrix"][key], &["from", "to", "messages", "bytes"]);
         assert_eq!(
@@ -61,6 +61,8 @@ fn peers_and_bytes_are_right_in_every_special_case() {
             "MPI_Allgather(sendbuf=MPI_IN_PLACE, sendcount=_, sendtype=_,",
             "recvcounts=[1, 2, 3], displs=[0, 1, 3], recvtype=MPI_INT, root=1, comm=MPI_COMM_WORLD) = MPI_SUCCESS",
             "-> MPI_DATATYPE_NULL) = MPI_SUCCESS",
+            "made too early 0",
+            "made a type 1",
         ]);
     }
 }

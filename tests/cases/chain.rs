@@ -83,7 +83,8 @@ fn a_bad_tool_stops_the_job_with_its_cause() {
             .library("cc", "timer")
             .library("cc", "counter");
         let many = vec!["relax"; 65].join(":");
-        let cases: [(&str, &[&str]); 12] = [
+        let cases: [(&str, &[&str]); 13] = [
+            ("profile.something", &["no tool named `profile.something`"]),
             ("profil", &["no tool named `profil`", "Searched", "Did you mean `profile`?"]),
             ("libcounter.so", &["write ./libcounter.so"]),
             ("./absent.so", &["no such file"]),

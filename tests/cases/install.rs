@@ -117,6 +117,7 @@ fn a_new_users_mistakes_get_a_hint() {
     for (command, hint) in [
         ("run -t 'profile(ranks=5)' -- ./ring", "no rank that `ranks=` names"),
         ("run -- timeout 60 mpiexec.openmpi -n 2 ./ring", "2 processes each ran as a world of one rank"),
+        ("run -t '' -- ./ring", "the list of tools is empty"),
         ("run -- ./stripped", "compiled with -g"),
         ("report", "this is the newest run"),
         ("report -o page.HTML", "add --format html"),

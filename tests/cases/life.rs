@@ -110,6 +110,17 @@ fn the_command_passes_signals_on_and_ends_as_the_job_did() {
 }
 
 #[test]
+fn the_command_keeps_the_jobs_status_words_and_ignored_signals() {
+    let t = Case::on("mpich");
+    t.program("ring").run("qmpi run -- sh -c 'sleep 0.2; ./ring >/dev/null' 2>&1 | true");
+    let job = |start| t.run(&format!("env --ignore-signal=PIPE,CHLD {start} grep SigIgn /proc/self/status")).out;
+    assert_eq!([job("qmpi run --"), job("PMI_RANK=1 qmpi run --")], [job(""), job("")]);
+    t.run("echo 'int main(int n, char **v) { while (*++v) puts(*v); MPI_Finalized(&n); }' | $MPICC -include stdio.h -include mpi.h -xc - -o words");
+    t.same_as_bare("", "-n 1 ./words LD_PRELOAD=x -genv LD_PRELOAD y").says(&["LD_PRELOAD=x"]);
+    assert_eq!(t.run("qmpi run -- ./words mpirun.openmpi z").out, "mpirun.openmpi\nz\n");
+}
+
+#[test]
 fn no_handler_is_installed_and_no_page_stays_writable() {
     for t in each_mpi() {
         t.run("$MPICC -Wl,-z,now $FIXTURES/life.c -o life");

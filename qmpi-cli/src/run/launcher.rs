@@ -4,13 +4,39 @@ use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
+type Settings = Vec<(String, OsString)>;
+
 /// Open MPI's other way to name variables. It refuses a command that uses this and `-x` together.
 const ENV_LIST: &str = "mca_base_env_list";
+
+/// Stands for an MPI program's own argument while the command is rewritten. No real word has this byte.
+const HIDDEN: &str = "\0";
 
 pub fn is_launcher(word: &OsStr) -> bool {
     let name = Path::new(word).file_name().unwrap_or_default().to_string_lossy();
     ["mpiexec", "mpirun", "orterun", "prterun", "oshrun", "srun"].contains(&name.split('.').next().unwrap_or_default())
         && which::which(word).is_ok()
+}
+
+/// The command, with `HIDDEN` for each argument of an MPI program that could be taken for a launcher or its setting.
+fn without_own_arguments(command: &[OsString]) -> Vec<OsString> {
+    // Not by its libraries: with a profiler preloaded, even `timeout` has an MPI among them.
+    let uses_mpi = |word: &OsString| {
+        let linkage = which::which(word).ok().and_then(|path| crate::program::linkage(&path));
+        let is_mpis = |name: &String| qmpi_select::elf::is_mpi_function(name) || name.starts_with("mpi_init");
+        linkage.is_some_and(|linkage| linkage.imports.iter().any(is_mpis))
+    };
+    let shown = |(index, word): (usize, &OsString)| {
+        let is_doubtful = is_launcher(word) || word.to_string_lossy().contains("LD_PRELOAD");
+        let earlier = command[..index].iter().rev().take_while(|word| *word != ":");
+        let is_own = is_doubtful && earlier.filter(|word| !is_launcher(word)).any(uses_mpi);
+        if is_own { HIDDEN.into() } else { word.clone() }
+    };
+    command.iter().enumerate().map(shown).collect()
+}
+
+pub fn has_launcher(command: &[OsString]) -> bool {
+    without_own_arguments(command).iter().any(|word| is_launcher(word))
 }
 
 pub fn is_open_mpi_launcher(path: &Path) -> bool {
@@ -89,7 +115,7 @@ fn srun_options(words: &[OsString]) -> usize {
 }
 
 /// Adds our names to each list of variables that `srun` exports. Returns those lists that are variables themselves.
-fn for_srun(words: &mut [OsString], names: &[&str], preload: &OsStr) -> Vec<(String, OsString)> {
+fn for_srun(words: &mut [OsString], names: &[&str], preload: &OsStr) -> Settings {
     let extend = |list: &OsStr| extended(list, b',', &["none", "nil"], names);
     for part in words.split_mut(|word| word == ":") {
         for index in 0..srun_options(part) {
@@ -133,11 +159,15 @@ fn for_hydra(words: &mut Vec<OsString>, variables: &[(&str, OsString)]) {
 }
 
 /// The command to run, and any variables that the launcher needs besides.
-pub fn forward(
-    command: &[OsString],
-    variables: &[(&str, OsString)],
-    preload: &OsStr,
-) -> (Vec<OsString>, Vec<(String, OsString)>) {
+pub fn forward(command: &[OsString], variables: &[(&str, OsString)], preload: &OsStr) -> (Vec<OsString>, Settings) {
+    let shown = without_own_arguments(command);
+    let (mut words, settings) = rewritten(&shown, variables, preload);
+    let hidden = command.iter().zip(&shown).filter(|(_, shown)| *shown == HIDDEN);
+    words.iter_mut().filter(|word| *word == HIDDEN).zip(hidden).for_each(|(word, (own, _))| word.clone_from(own));
+    (words, settings)
+}
+
+fn rewritten(command: &[OsString], variables: &[(&str, OsString)], preload: &OsStr) -> (Vec<OsString>, Settings) {
     let mut words = command.to_vec();
     keep_preload(&mut words, preload);
     let Some(index) = words.iter().position(|word| is_launcher(word)) else { return (words, Vec::new()) };

@@ -85,7 +85,7 @@ pub fn run(specs: &[String], output: Option<PathBuf>, quiet: bool, command: Vec<
             .filter_map(|name| Some((name, std::env::var_os(name)?))),
     );
 
-    let has_launcher = command.iter().any(|word| launcher::is_launcher(word));
+    let has_launcher = launcher::has_launcher(&command);
     let rank = job::launched_rank().filter(|_| !has_launcher);
     let since = SystemTime::now();
     let prefix = rank.map(|_| job::folder_prefix()).unwrap_or_else(|| {
@@ -94,6 +94,9 @@ pub fn run(specs: &[String], output: Option<PathBuf>, quiet: bool, command: Vec<
         variables.push(("QMPI_RUN", label.clone().into()));
         label
     });
+    if choices.is_empty() && rank.is_none_or(|rank| rank == 0) && !tools::has_draft_list() {
+        text::say("the list of tools is empty, so nothing will be recorded");
+    }
     let (words, more) = launcher::forward(&command, &variables, &preload);
     let mut job = Command::new(&words[0]);
     job.args(&words[1..]).envs(variables).envs(more);
@@ -110,7 +113,7 @@ pub fn run(specs: &[String], output: Option<PathBuf>, quiet: bool, command: Vec<
         Ok(ExitCode::from(if why.kind() == std::io::ErrorKind::NotFound { 127 } else { 126 }))
     };
     if rank.is_some_and(|rank| rank > 0 || quiet) {
-        return cannot_start(job.exec());
+        return cannot_start(supervise::inherit_signals(&mut job).exec());
     }
     let runs = Runs { root, prefix: prefix + "-", since };
     let mut is_watching = choices.iter().any(|choice| choice.file.name == "watchdog");

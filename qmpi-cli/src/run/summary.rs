@@ -41,7 +41,7 @@ impl Runs {
         let stuck = self.folders().into_iter().find(|run| run.join(qmpi_records::ALARM_FILE).exists());
         stuck
             .and_then(|run| status::of_run(&Run::open(vec![run]).ok()?).ok())
-            .inspect(|status| eprint!("\n{status}\n"))
+            .inspect(|status| text::show(&format!("\n{status}\n")))
             .is_some()
     }
 }
@@ -88,7 +88,7 @@ pub fn summarise(runs: &Runs, job: &Ended, programs: &LazyCell<Vec<Program>, imp
     for folder in &folders {
         let shown = std::env::current_dir().ok().and_then(|here| folder.strip_prefix(here).ok()).unwrap_or(folder);
         match Run::open(vec![shown.into()]).and_then(|run| report::summary(&run)) {
-            Ok(summary) => eprint!("\n{summary}"),
+            Ok(summary) => text::show(&format!("\n{summary}")),
             Err(error) => text::say(&format!("{error:#}")),
         }
     }

@@ -3,6 +3,7 @@
 use std::io;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Child, Command, ExitCode, ExitStatus};
+use std::sync::OnceLock;
 
 const PASSED_ON: [i32; 8] = [
     libc::SIGHUP,
@@ -14,6 +15,33 @@ const PASSED_ON: [i32; 8] = [
     libc::SIGALRM,
     libc::SIGXCPU,
 ];
+
+/// Those whose handling we change for ourselves: Rust ignores the first before `main`, and we cannot wait for a job
+/// while the second is ignored.
+const CHANGED: [i32; 2] = [libc::SIGPIPE, libc::SIGCHLD];
+static INHERITED: OnceLock<[libc::sighandler_t; 2]> = OnceLock::new();
+
+#[used]
+#[unsafe(link_section = ".init_array")]
+static BEFORE_MAIN: extern "C" fn() = {
+    extern "C" fn note_handling() {
+        // SAFETY: it installs no handler.
+        INHERITED.get_or_init(|| CHANGED.map(|signal| unsafe { libc::signal(signal, libc::SIG_DFL) }));
+    }
+    note_handling
+};
+
+/// The job ignores the signals that it would ignore without us.
+pub fn inherit_signals(command: &mut Command) -> &mut Command {
+    // SAFETY: `signal` is allowed between fork and exec, and what a process inherits is never a handler.
+    unsafe {
+        command.pre_exec(|| {
+            let inherited = CHANGED.into_iter().zip(INHERITED.get().into_iter().flatten());
+            inherited.for_each(|(signal, &handling)| _ = libc::signal(signal, handling));
+            Ok(())
+        })
+    }
+}
 
 pub struct Job {
     child: Child,
@@ -29,7 +57,7 @@ impl Job {
             let (mut awaited, mut before) = (std::mem::zeroed(), std::mem::zeroed());
             PASSED_ON.into_iter().chain([libc::SIGCHLD]).for_each(|signal| _ = libc::sigaddset(&mut awaited, signal));
             libc::sigprocmask(libc::SIG_BLOCK, &awaited, &mut before);
-            command.pre_exec(move || {
+            inherit_signals(command).pre_exec(move || {
                 libc::sigprocmask(libc::SIG_SETMASK, &before, std::ptr::null_mut());
                 // SIGKILL cannot be passed on, and a job left behind would spin on.
                 libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGTERM);
