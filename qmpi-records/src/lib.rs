@@ -6,6 +6,7 @@
 pub mod cells;
 pub mod clock;
 pub mod events;
+pub mod file;
 mod reader;
 mod writer;
 

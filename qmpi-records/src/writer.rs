@@ -1,11 +1,12 @@
 //! Writes one file. It starts in memory, because the rank, and so the file's place, is not known before MPI is up.
 
 use crate::cells::{self, Cell, Counter, Process};
+use crate::file::{OwnFile, say};
 use crate::{MAGIC, PAGE, VERSION, clock};
 use memmap2::{MmapMut, MmapOptions, MmapRaw};
 use rustc_hash::FxHashMap;
 use std::fs::File;
-use std::io::{self, Write};
+use std::io;
 use std::os::{fd::AsRawFd, unix::fs::FileExt};
 use std::path::Path;
 use std::sync::atomic::{AtomicU64, Ordering::Release};
@@ -22,7 +23,7 @@ pub(crate) type Segment = Arc<MmapRaw>;
 enum Backing {
     /// Each segment with its offset in the file to come.
     Memory(Vec<(u64, Segment)>),
-    File(File),
+    File(OwnFile),
     /// The file cannot grow. Cells already in it go on counting.
     Failed,
 }
@@ -47,19 +48,12 @@ pub struct Writer {
 }
 
 /// Gives the file blocks for this range now. A write to a mapped page that has none raises `SIGBUS` on a full disk.
-fn reserve(file: &File, offset: u64, length: u64) -> io::Result<()> {
-    let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
-    // SAFETY: the pointer and the descriptor are valid. Growing past the limit would raise SIGXFSZ.
-    let error = unsafe {
-        libc::getrlimit(libc::RLIMIT_FSIZE, &mut limit);
-        let allocate = || libc::posix_fallocate(file.as_raw_fd(), offset as i64, length as i64);
-        if offset + length > limit.rlim_cur {
-            libc::EFBIG
-        } else {
-            std::iter::repeat_with(allocate).find(|&e| e != libc::EINTR).unwrap_or(0)
-        }
-    };
-    if error == 0 { Ok(()) } else { Err(io::Error::from_raw_os_error(error)) }
+fn reserve(file: &OwnFile, offset: u64, length: u64) -> io::Result<&File> {
+    let file = file.with_room(length)?;
+    // SAFETY: the descriptor is valid.
+    let allocate = || unsafe { libc::posix_fallocate(file.as_raw_fd(), offset as i64, length as i64) };
+    let error = std::iter::repeat_with(allocate).find(|&error| error != libc::EINTR).unwrap_or(0);
+    if error == 0 { Ok(file) } else { Err(io::Error::from_raw_os_error(error)) }
 }
 
 /// Puts the range into the page cache in one write, which on ext4 takes a quarter of the time of a fault on each page.
@@ -79,8 +73,7 @@ fn header(kind: u64, words: usize) -> u64 {
 
 impl State {
     fn fail(&mut self, why: io::Error) {
-        let line = format!("qmpi: {} stops recording: {why}. The job goes on\n", self.name);
-        let _ = io::stderr().write_all(line.as_bytes());
+        say(&format!("qmpi: {} stops recording: {why}. The job goes on\n", self.name));
         self.backing = Backing::Failed;
         self.process.inspect(|process| process.flags.flag(cells::DISK_FULL));
     }
@@ -88,11 +81,10 @@ impl State {
     fn grow(&mut self, length: u64) -> Segment {
         let offset = self.length;
         let mapped = match &self.backing {
-            Backing::File(file) => Some(
-                reserve(file, offset, length)
-                    .and_then(|()| warm(file, offset, length))
-                    .and_then(|()| MmapOptions::new().offset(offset).len(length as usize).map_raw(file)),
-            ),
+            Backing::File(file) => Some(reserve(file, offset, length).and_then(|file| {
+                warm(file, offset, length)?;
+                MmapOptions::new().offset(offset).len(length as usize).map_raw(file)
+            })),
             _ => None,
         };
         let mapped = mapped.and_then(|mapped| mapped.map_err(|why| self.fail(why)).ok());
@@ -210,30 +202,31 @@ impl Writer {
         self.read_clocks();
         let mut state = self.lock();
         let Backing::Memory(segments) = &state.backing else { return };
-        let moved = File::options().read(true).write(true).create_new(true).open(path).and_then(|file| {
-            reserve(&file, 0, state.length)?;
-            for (offset, segment) in segments {
-                // SAFETY: the new mapping takes the place of one of ours, with the same contents.
-                unsafe {
-                    file.write_all_at(std::slice::from_raw_parts(segment.as_ptr(), segment.len()), *offset)?;
-                    let (rights, flags) = (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_SHARED | libc::MAP_FIXED);
-                    // A failed fixed mapping may leave nothing there, so find out first whether the file maps at all.
-                    drop(MmapOptions::new().len(1).map_raw(&file)?);
-                    if libc::mmap(
-                        segment.as_mut_ptr().cast(),
-                        segment.len(),
-                        rights,
-                        flags,
-                        file.as_raw_fd(),
-                        *offset as i64,
-                    ) == libc::MAP_FAILED
-                    {
-                        return Err(io::Error::last_os_error());
+        let moved =
+            File::options().read(true).write(true).create_new(true).open(path).and_then(OwnFile::new).and_then(|own| {
+                let file = reserve(&own, 0, state.length)?;
+                for (offset, segment) in segments {
+                    // SAFETY: the new mapping takes the place of one of ours, with the same contents.
+                    unsafe {
+                        file.write_all_at(std::slice::from_raw_parts(segment.as_ptr(), segment.len()), *offset)?;
+                        let (rights, flags) = (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_SHARED | libc::MAP_FIXED);
+                        // A failed fixed mapping may leave nothing there, so find out first whether the file maps at all.
+                        drop(MmapOptions::new().len(1).map_raw(file)?);
+                        if libc::mmap(
+                            segment.as_mut_ptr().cast(),
+                            segment.len(),
+                            rights,
+                            flags,
+                            file.as_raw_fd(),
+                            *offset as i64,
+                        ) == libc::MAP_FAILED
+                        {
+                            return Err(io::Error::last_os_error());
+                        }
                     }
                 }
-            }
-            Ok(file)
-        });
+                Ok(own)
+            });
         state.name += &format!(" (writing {})", path.display());
         match moved {
             Ok(file) => state.backing = Backing::File(file),
@@ -246,7 +239,7 @@ impl Writer {
         self.read_clocks();
         if let Backing::File(file) = &self.lock().backing {
             // The data stays in the mapping if this fails, and is written later.
-            let _ = file.sync_data();
+            let _ = file.with_room(0).and_then(File::sync_data);
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 use std::ffi::c_void;
-use std::sync::atomic::{AtomicPtr, AtomicU64, Ordering::*};
+use std::sync::atomic::{AtomicPtr, AtomicU64, Ordering::*, compiler_fence};
 use std::sync::{Mutex, PoisonError};
 
 /// One `T` a thread. A new thread takes over the value of one that has exited, so memory stays flat.
@@ -62,16 +62,28 @@ impl<T: Send> PerThread<T> {
     /// Runs `work` on this thread's value, made by `new` if there is none to take over. Do not nest it.
     #[inline(always)]
     pub fn with<R>(&self, new: impl FnOnce() -> T, work: impl FnOnce(&mut T) -> R) -> R {
+        work(&mut self.slot(new).value.borrow_mut())
+    }
+
+    /// `with`, or `None` within `with`: a signal handler that calls MPI may have interrupted that.
+    #[inline(always)]
+    pub fn try_with<R>(&self, new: impl FnOnce() -> T, work: impl FnOnce(&mut T) -> R) -> Option<R> {
+        let mut value = self.slot(new).value.try_borrow_mut().ok()?;
+        compiler_fence(SeqCst);
+        let result = work(&mut value);
+        compiler_fence(SeqCst);
+        Some(result)
+    }
+
+    #[inline(always)]
+    fn slot(&self, new: impl FnOnce() -> T) -> &Slot<T> {
+        let me = thread_id();
+        let recent = &self.recent[(me.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 56) as usize];
         // SAFETY: slots are never freed, and of another thread's only the owner is read.
-        let slot = unsafe {
-            let me = thread_id();
-            let recent = &self.recent[(me.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 56) as usize];
-            match recent.load(Acquire).as_ref() {
-                Some(slot) if slot.owner.load(Relaxed) == me => slot,
-                _ => self.find(me, recent, new),
-            }
-        };
-        work(&mut slot.value.borrow_mut())
+        match unsafe { recent.load(Acquire).as_ref() } {
+            Some(slot) if slot.owner.load(Relaxed) == me => slot,
+            _ => self.find(me, recent, new),
+        }
     }
 
     #[cold]

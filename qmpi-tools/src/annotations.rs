@@ -48,8 +48,10 @@ impl<L: Local> Recorder<L> {
         match command {
             Command::On | Command::Off => self.switch(command == Command::On),
             Command::Flush => self.writer.flush(),
-            Command::RegionBegin(name) => return self.with(|thread| self.begin(thread, name.to_bytes())),
-            Command::RegionEnd(name) => return self.with(|thread| self.end(thread, name.to_bytes())),
+            Command::RegionBegin(name) => {
+                return self.with(|thread| self.begin(thread, name.to_bytes())).unwrap_or(Ok(()));
+            }
+            Command::RegionEnd(name) => return self.with(|thread| self.end(thread, name.to_bytes())).unwrap_or(Ok(())),
             Command::Value(name, value) if self.on.load(Relaxed) => return self.value(name.to_bytes(), value),
             Command::Value(..) => {}
             _ => return Error::check(raw::ERR_UNHANDLED),

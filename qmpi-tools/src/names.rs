@@ -67,8 +67,12 @@ impl Names {
         let id = self.modules.len() as u64 + 1;
         *self.modules.entry(name).or_insert_with_key(|name| {
             let path = PathBuf::from(OsStr::from_bytes(if name.is_empty() { b"/proc/self/exe" } else { name }));
+            // SAFETY: the location is this thread's own. The program may be about to report an error of its own.
+            let (errno, before) = unsafe { (libc::__errno_location(), *libc::__errno_location()) };
             let path = path.canonicalize().unwrap_or(path);
             let (size, modified) = path.metadata().map_or((0, 0), |file| (file.len(), file.mtime() as u64));
+            // SAFETY: as above.
+            unsafe { *errno = before };
             writer.cell(cells::Module { id, path: writer.text(path.as_os_str().as_bytes()), size, modified });
             id
         })

@@ -83,8 +83,9 @@ impl<L: Local> Recorder<L> {
     }
 
     /// Runs `work` on this thread's state. It must not set or delete attributes, whose callbacks come back here.
+    /// A signal handler that has interrupted such work gets `None`, and its call goes unrecorded.
     #[inline(always)]
-    pub fn with<R>(&self, work: impl FnOnce(&mut Thread<L>) -> R) -> R {
+    pub fn with<R>(&self, work: impl FnOnce(&mut Thread<L>) -> R) -> Option<R> {
         let new = || {
             let standing = Standing::new(&self.writer);
             lock(&self.standings).push(standing.cell);
@@ -98,7 +99,7 @@ impl<L: Local> Recorder<L> {
                 recent: [None; _],
             }
         };
-        self.threads.with(new, work)
+        self.threads.try_with(new, work)
     }
 
     /// Where each thread stands.

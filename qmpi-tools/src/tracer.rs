@@ -93,7 +93,7 @@ impl Tracer {
 
     /// Without `has_events`, the call only moves the thread's standing. `signatures` are those of a collective.
     #[inline(always)]
-    pub fn enter(&self, call: &Call, has_events: bool, signatures: [u64; 2]) -> Traced {
+    pub fn enter(&self, call: &Call, has_events: bool, signatures: [u64; 2]) -> Option<Traced> {
         let (function, writer) = (call.function(), &self.recorder.writer);
         let transfer = if function.is(Traits::MOVES_DATA | Traits::PROBES) { call.transfer(0) } else { None };
         self.recorder.with(

@@ -87,6 +87,11 @@ fn each_wrong_use_is_one_finding_at_its_line() {
             columns(&t.report()["check"]["findings"], &["line"]),
             json!([[line("gathered as another type")], [line("lonely")]])
         );
+        t.run("qmpi run -t check -- $MPIEXEC -n 2 ./faults bottom");
+        assert_eq!(
+            columns(&t.report()["check"]["findings"], &["kind", "line"]),
+            json!([["buffer-changed", line("changed from the bottom")]])
+        );
         t.try_run("qmpi run -t check -- $MPIEXEC -n 1 ./faults twice");
         assert_eq!(
             columns(&t.report()["check"]["findings"], &["kind", "line"]),

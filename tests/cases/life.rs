@@ -117,6 +117,10 @@ fn the_command_keeps_the_jobs_status_words_and_ignored_signals() {
     assert_eq!([job("qmpi run --"), job("PMI_RANK=1 qmpi run --")], [job(""), job("")]);
     t.run("echo 'int main(int n, char **v) { while (*++v) puts(*v); MPI_Finalized(&n); }' | $MPICC -include stdio.h -include mpi.h -xc - -o words");
     t.same_as_bare("", "-n 1 ./words LD_PRELOAD=x -genv LD_PRELOAD y").says(&["LD_PRELOAD=x"]);
+    // A library that calls MPI is no program, even if it is executable.
+    t.library("$MPICC", "spy")
+        .run("qmpi run -- $MPIEXEC -genv TOOL ./libspy.so -genv LD_PRELOAD libm.so.6 -n 2 ./ring");
+    expect(&by_function(&t.report()["profile"], "calls"), &[("Send", 20)]);
     assert_eq!(t.run("qmpi run -- ./words mpirun.openmpi z").out, "mpirun.openmpi\nz\n");
 }
 
@@ -125,6 +129,24 @@ fn no_handler_is_installed_and_no_page_stays_writable() {
     for t in each_mpi() {
         t.run("$MPICC -Wl,-z,now $FIXTURES/life.c -o life");
         t.same_as_bare("-t profile:matrix:trace:check", "-n 1 ./life signals").says(&["SigCgt", "rw-p"]);
+    }
+}
+
+#[test]
+fn the_program_keeps_its_descriptors_limits_and_handlers() {
+    for t in each_mpi() {
+        t.program("habits");
+        let logged = format!("{OBSERVERS} -t 'log(file)'");
+        for (mode, tools, calls) in [
+            ("descriptors", logged.as_str(), 100_000),
+            ("limit", &logged, 100_000),
+            ("handler", OBSERVERS, 100_000),
+            ("pthread_exit", OBSERVERS, 0),
+        ] {
+            let job = t.same_as_bare(tools, &format!("-n 1 ./habits {mode}"));
+            assert_eq!(job.err.contains("the program has closed its file"), mode == "descriptors", "{}", job.err);
+            expect(&by_function(&t.report()["profile"], "calls"), &[("Comm_size", calls), ("Finalize", 1)]);
+        }
     }
 }
 

@@ -1,5 +1,7 @@
 //! Gets our variables to the ranks on other hosts, whatever the user tells the launcher about the environment.
 
+use object::Object;
+use qmpi_select::elf::{self, Elf, Linkage};
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
@@ -22,8 +24,9 @@ pub fn is_launcher(word: &OsStr) -> bool {
 fn without_own_arguments(command: &[OsString]) -> Vec<OsString> {
     // Not by its libraries: with a profiler preloaded, even `timeout` has an MPI among them.
     let uses_mpi = |word: &OsString| {
-        let linkage = which::which(word).ok().and_then(|path| crate::program::linkage(&path));
-        let is_mpis = |name: &String| qmpi_select::elf::is_mpi_function(name) || name.starts_with("mpi_init");
+        let of_program = |elf: &Elf| elf.section_by_name(".interp").map(|_| Linkage::of(elf)).ok_or(String::new());
+        let linkage = which::which(word).ok().and_then(|path| elf::with(&path, of_program).ok());
+        let is_mpis = |name: &String| elf::is_mpi_function(name) || name.starts_with("mpi_init");
         linkage.is_some_and(|linkage| linkage.imports.iter().any(is_mpis))
     };
     let shown = |(index, word): (usize, &OsString)| {

@@ -137,11 +137,11 @@ pub fn with<T>(abi: &Abi, kind: Kind, handle: Handle, work: impl FnOnce(&Arc<Mem
         return None;
     }
     let place = (handle.0.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 62) as usize;
-    let recent = RECENT.with(Default::default, |recent| recent[place].take());
+    let recent = RECENT.try_with(Default::default, |recent| recent[place].take()).flatten();
     let members = recent.filter(|m| m.handle == handle && m.kind == kind && !m.stale.load(Relaxed));
     let members = members.or_else(|| find(abi, kind, handle))?;
     let result = work(&members);
-    RECENT.with(Default::default, |recent| recent[place] = Some(members));
+    RECENT.try_with(Default::default, |recent| recent[place] = Some(members));
     Some(result)
 }
 

@@ -22,13 +22,13 @@ pub const PEEKS: [Function; 4] = [
 
 /// A buffer as a datatype lays it out.
 struct Layout {
-    buffer: usize,
     count: usize,
     size: usize,
     extent: isize,
     /// From the first element's first byte to the last element's last.
     span: Range<usize>,
-    /// For one with gaps: our own handle on the datatype, which the program may free at any time.
+    /// For one with gaps: our own datatype, since the program may free its at any time. Ours counts from the span's start,
+    /// because MPICH 4 packs nothing from `MPI_BOTTOM`.
     sparse: Option<Handle>,
 }
 
@@ -57,11 +57,19 @@ impl Layout {
                 ..start
                     .checked_add((count - 1).checked_mul(usize::try_from(extent).ok()?)?)?
                     .checked_add(length as usize)?;
-            let mut layout = Layout { buffer: buffer as usize, count, size, extent, span, sparse: None };
+            let mut layout = Layout { count, size, extent, span, sparse: None };
             if keep_type && !layout.is_dense() {
                 // Not MPI_Type_dup, which would run the program's attribute callbacks.
-                let mut own = Handle(0);
-                mpi::call(args::TypeContiguous { count: 1, oldtype: datatype, newtype: out(&mut own) }).ok()?;
+                let (mut own, mut shift) = (Handle(0), first.wrapping_neg());
+                let (array_of_displacements, newtype) = (out(&mut shift), out(&mut own));
+                mpi::call(args::TypeCreateHindexedBlock {
+                    count: 1,
+                    blocklength: 1,
+                    array_of_displacements,
+                    oldtype: datatype,
+                    newtype,
+                })
+                .ok()?;
                 mpi::call(args::TypeCommit { datatype: out(&mut own) }).ok()?;
                 layout.sparse = Some(own);
             }
@@ -100,7 +108,7 @@ impl Layout {
             let mut piece = vec![0u8; step.min(self.count) * self.size];
             for first in (0..self.count).step_by(step) {
                 let (inbuf, incount) = (
-                    Address(self.buffer.wrapping_add(first * self.extent as usize)),
+                    Address(self.span.start.wrapping_add(first * self.extent as usize)),
                     step.min(self.count - first) as i64,
                 );
                 let (outsize, mut position) = (piece.len() as i64, 0i32);

@@ -96,7 +96,7 @@ impl Tool for Check {
         // Datatypes are looked at now: by the call's end, another thread may have freed them.
         let signatures =
             if function.is(Traits::COLLECTIVE) { parts.of_collective(call) } else { parts.of_message(call) };
-        let traced = self.tracer.enter(call, has_events, signatures);
+        let traced = self.tracer.enter(call, has_events, signatures)?;
         parts.buffers.before(call, traced.site);
         Some((traced, parts.lifetimes.before(call, traced.site)))
     }

@@ -1,5 +1,6 @@
 //! One line a call, with decoded arguments and results.
 
+use qmpi_records::file::{OwnFile, say};
 use qmpi_sdk::table::Shape;
 use qmpi_sdk::{Call, Command, Error, Function, Kind, PerThread, Result, Setup, Tool, Want, mpi, raw};
 use std::io::Write;
@@ -16,7 +17,7 @@ struct Log {
     shown: Vec<bool>,
     on_entry: bool,
     to_file: bool,
-    file: OnceLock<std::fs::File>,
+    file: OnceLock<OwnFile>,
     has_failed: AtomicBool,
     on: AtomicBool,
     /// Each open call's arguments, with the inputs decoded before MPI changed them.
@@ -46,16 +47,12 @@ impl Log {
         let rank = mpi::world_rank().map_or("?".into(), |rank| rank.to_string());
         let line = format!("{}: rank {rank}: {text}\n", self.name);
         // A full disk or a closed stream must not stop the job.
-        let Some(mut file) = self.file.get() else {
-            let _ = std::io::stderr().write_all(line.as_bytes());
-            return;
-        };
+        let Some(file) = self.file.get() else { return say(&line) };
         if !self.has_failed.load(Relaxed)
-            && let Err(why) = file.write_all(line.as_bytes())
+            && let Err(why) = file.with_room(line.len() as u64).and_then(|mut file| file.write_all(line.as_bytes()))
             && !self.has_failed.swap(true, Relaxed)
         {
-            let warning = format!("qmpi: the tool `{}` stops recording: {why}. The job goes on\n", self.name);
-            let _ = std::io::stderr().write_all(warning.as_bytes());
+            say(&format!("qmpi: the tool `{}` stops recording: {why}. The job goes on\n", self.name));
         }
     }
 
@@ -114,19 +111,18 @@ impl Tool for Log {
         if self.on_entry || call.function() == Function::ABORT {
             self.write(format_args!("{}({}) ...", name_of(call), Self::arguments(call, &texts)));
         }
-        self.open.with(Vec::new, |open| {
+        self.open.try_with(Vec::new, |open| {
             open.truncate(MAX_OPEN);
             open.push(texts);
-            Some((open.len() - 1, Instant::now()))
+            (open.len() - 1, Instant::now())
         })
     }
 
     fn after(&self, call: &Call, carry: Self::Carry, error: i32) {
         let Some((depth, start)) = carry else { return };
         let (function, seconds) = (call.function(), start.elapsed().as_secs_f64());
-        let Some(mut texts) = self.open.with(Vec::new, |open| open.drain(depth.min(open.len())..).next()) else {
-            return;
-        };
+        let texts = self.open.try_with(Vec::new, |open| open.drain(depth.min(open.len())..).next());
+        let Some(mut texts) = texts.flatten() else { return };
         let flag_is_false = function.index_of(&["flag"]).is_some_and(|flag| error == 0 && call.values(flag).eq([0]));
         for (index, (p, text)) in function.parameters().iter().zip(&mut texts).enumerate() {
             // A buffer's address is as it was, and asking anew would need a communicator that may be freed by now.
@@ -162,7 +158,7 @@ impl Tool for Log {
     fn start(&'static self) {
         if let Some(folder) = mpi::output_directory().filter(|_| self.to_file && self.file.get().is_none()) {
             let path = folder.join(format!("{}.txt", self.name));
-            match std::fs::File::options().append(true).create(true).open(&path) {
+            match std::fs::File::options().append(true).create(true).open(&path).and_then(OwnFile::new) {
                 Ok(file) => _ = self.file.set(file),
                 Err(why) => self.write(format_args!("cannot write {}: {why}", path.display())),
             }

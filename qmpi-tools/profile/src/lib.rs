@@ -123,7 +123,7 @@ impl Tool for Profile {
         let (site, standing, spent) = self.recorder.with(
             #[inline(always)]
             |thread| (*thread.site(&self.recorder, function, call.caller()), thread.standing, thread.local.spent),
-        );
+        )?;
         site.data.calls.calls.add(1);
         let tick = clock::ticks();
         standing.enter(site.id, function, call, transfer.as_ref(), tick);
@@ -157,7 +157,7 @@ impl Tool for Profile {
 impl Watcher for Profile {
     fn completed(&self, event: &Event) {
         if let Some(transfer) = event.transfer() {
-            self.recorder.with(|thread| thread.site_by_id(&self.recorder, event.value() as u32)).add(transfer);
+            self.recorder.with(|thread| thread.site_by_id(&self.recorder, event.value() as u32).add(transfer));
         }
         // A persistent request may next be started while recording is off.
         if event.transfer().is_some_and(|transfer| transfer.function().is(Traits::PERSISTENT)) {

@@ -20,7 +20,7 @@ impl Tool for Trace {
 
     #[inline(always)]
     fn before(&self, call: &Call) -> Option<Traced> {
-        if self.tracer.recorder.admits(call) { Some(self.tracer.enter(call, true, [0; 2])) } else { None }
+        if self.tracer.recorder.admits(call) { self.tracer.enter(call, true, [0; 2]) } else { None }
     }
 
     #[inline(always)]

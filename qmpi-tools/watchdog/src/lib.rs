@@ -3,9 +3,8 @@
 use qmpi_records::cells::{Counter, Peer, Standing};
 use qmpi_records::{Writer, clock};
 use qmpi_sdk::{Call, Command, Function, Result, Setup, Tool, Want, mpi};
-use qmpi_tools::{Local, Recorder};
-use std::io::Write;
-use std::sync::Once;
+use qmpi_tools::{Local, Recorder, lock};
+use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 /// What `timeout(1)` exits with.
@@ -28,7 +27,8 @@ struct Watchdog {
     recorder: Recorder<Nothing>,
     timeout: Duration,
     abort: bool,
-    watching: Once,
+    /// Whether its thread runs.
+    watching: Mutex<bool>,
 }
 
 /// Seconds, or a time with its unit.
@@ -39,8 +39,7 @@ fn parse_timeout(text: &str) -> Result<Duration, &'static str> {
 }
 
 fn say(text: std::fmt::Arguments) {
-    let line = format!("qmpi: watchdog: rank {} {text}\n", mpi::world_rank().unwrap_or(0));
-    let _ = std::io::stderr().write_all(line.as_bytes());
+    qmpi_records::file::say(&format!("qmpi: watchdog: rank {} {text}\n", mpi::world_rank().unwrap_or(0)));
 }
 
 impl Watchdog {
@@ -76,6 +75,13 @@ impl Watchdog {
         loop {
             std::thread::sleep(self.period());
             let standings = self.recorder.standings();
+            // A program whose `main` ends with `pthread_exit` lasts as long as this thread does.
+            let mut watching = lock(&self.watching);
+            if self.recorder.writer.process.stopped.get() != 0 && standings.iter().all(|s| s.inside.get() == 0) {
+                *watching = false;
+                return;
+            }
+            drop(watching);
             seen.resize(standings.len(), (0, Instant::now(), false));
             for (standing, (tick, since, said)) in standings.into_iter().zip(&mut seen) {
                 if standing.inside.get() == 0 || standing.since.get() != *tick {
@@ -94,7 +100,7 @@ impl Tool for Watchdog {
     fn new(setup: &Setup) -> Result<Watchdog> {
         setup.want(Want::Requests)?;
         let (timeout, abort) = (setup.parse_with("timeout", parse_timeout)?, setup.switch("abort")?);
-        Ok(Watchdog { recorder: Recorder::new(setup, "watchdog", ())?, timeout, abort, watching: Once::new() })
+        Ok(Watchdog { recorder: Recorder::new(setup, "watchdog", ())?, timeout, abort, watching: false.into() })
     }
 
     fn before(&self, call: &Call) -> bool {
@@ -121,8 +127,11 @@ impl Tool for Watchdog {
 
     fn start(&'static self) {
         self.recorder.start();
+        if std::mem::replace(&mut lock(&self.watching), true) {
+            return;
+        }
         // SAFETY: the sets are valid. The thread inherits a full mask, so that it takes none of the program's signals.
-        self.watching.call_once(|| unsafe {
+        unsafe {
             let (mut all, mut before) = (std::mem::zeroed(), std::mem::zeroed());
             libc::sigfillset(&mut all);
             libc::pthread_sigmask(libc::SIG_SETMASK, &all, &mut before);
@@ -130,7 +139,7 @@ impl Tool for Watchdog {
                 say(format_args!("cannot watch: {why}"));
             }
             libc::pthread_sigmask(libc::SIG_SETMASK, &before, std::ptr::null_mut());
-        });
+        }
     }
 
     fn stop(&self) {
