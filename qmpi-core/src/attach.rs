@@ -1,8 +1,8 @@
 //! From being loaded to intercepting: the constructor, the first call, and calls from objects not yet seen.
 
-use crate::arch::PAGE;
+use crate::arch::{PAGE, RELOCATION_JUMP};
 use crate::loader::rebind::{self, Way, rebind};
-use crate::loader::{Import, Loaded, Role, Scene, Wanted};
+use crate::loader::{self, Import, Loaded, Role, Scene, Wanted};
 use crate::symbols::{Form, Symbol};
 use crate::{abi, chain, fatal, keeping_errno, life, mpi, tools};
 use parking_lot::ReentrantMutex;
@@ -10,10 +10,12 @@ use qmpi_sdk::Function;
 use std::ffi::{c_char, c_int};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::*};
+use std::time::Duration;
 
 /// Held while tools are loaded, started or stopped, and while the chain changes. Tools' callbacks may come back in.
 pub static SETUP: ReentrantMutex<()> = ReentrantMutex::new(());
 
+static CONSTRUCTED: AtomicBool = AtomicBool::new(false);
 static READY: AtomicBool = AtomicBool::new(false);
 
 /// Addresses in pages of the application's code, by page number modulo 256. Calls from there skip `arrival`.
@@ -38,6 +40,7 @@ static CONSTRUCTOR: extern "C" fn() = {
                 rebind(scene, false);
                 rebind::show_names(scene);
             });
+            CONSTRUCTED.store(true, Release);
         });
     }
     construct
@@ -136,17 +139,26 @@ fn route(symbol: Symbol, caller: usize) -> usize {
         let is_foreign = || matches!(rebind::way(scene, from(scene), symbol), Way::Foreign(_));
         (is_own(scene, from(scene), symbol), !is_ready() && scene.mpi().is_some() && !is_foreign())
     });
+    // A constructor may ask these while it holds the loader, for which another thread's attach is waiting.
+    let asks = [Function::INITIALIZED, Function::FINALIZED, Function::GET_VERSION, Function::GET_LIBRARY_VERSION];
+    let only_asks = symbol.form().is_some_and(|form| asks.contains(&form.function()));
     if needs_mpi && !own {
-        attach(caller);
+        let turn = if only_asks { SETUP.try_lock_for(Duration::from_secs(2)) } else { Some(SETUP.lock()) };
+        turn.inspect(|_| attach(caller));
     }
     let target = Scene::with(|scene| {
         let from = from(scene);
+        let way = rebind::way(scene, from, symbol);
+        // The loader has only now bound a lazy slot to the stub.
+        if (matches!(way, Way::Foreign(_)) || is_ready()) && has_stub(&scene.objects[from], symbol, true) {
+            scene.objects[from].rebound.fetch_and(matches!(way, Way::Nowhere), Release);
+        }
         rebind(scene, false);
-        match rebind::way(scene, from, symbol) {
+        match way {
             _ if own => rebind::for_others(scene, from, Wanted::Name(symbol)),
             Way::Foreign(address) => Some(address),
             Way::Nowhere => None,
-            // This thread is loading tools, and one of their libraries calls MPI.
+            // Tools are being loaded, and a library that comes meanwhile calls MPI.
             Way::Ours if !is_ready() => scene.native(from, symbol.name()).map(|found| found.0),
             Way::Ours => rebind::slot(scene, from, symbol).inspect(|&target| {
                 if symbol.form().is_none() {
@@ -159,12 +171,17 @@ fn route(symbol: Symbol, caller: usize) -> usize {
     target.unwrap_or_else(|| nowhere(symbol))
 }
 
+/// Whether one of the object's jump slots, or else one of its pointers, leads to the symbol's stub.
+fn has_stub(object: &Loaded, symbol: Symbol, jump: bool) -> bool {
+    let is_it =
+        |import: &&Import| import.wanted == Wanted::Name(symbol) && (import.relocation == RELOCATION_JUMP) == jump;
+    object.imports().iter().filter(is_it).any(|import| object.image.word(import.place) == symbol.stub())
+}
+
 /// Whether rebinding has left the caller's object with the stub's address, as the application's way into the chain.
 fn was_given_stub(symbol: Symbol, caller: usize) -> bool {
     Scene::now().at(caller).is_some_and(|object| {
-        let has_stub =
-            |import: &Import| import.wanted == Wanted::Name(symbol) && object.image.word(import.place) == symbol.stub();
-        object.rebound.load(Acquire) && object.was_applications.load(Relaxed) && object.imports().iter().any(has_stub)
+        object.rebound.load(Acquire) && object.was_applications.load(Relaxed) && has_stub(object, symbol, false)
     })
 }
 
@@ -187,17 +204,26 @@ pub extern "C-unwind" fn arrival(symbol: usize, caller: usize) -> usize {
 pub extern "C" fn before_constructors(address: usize) {
     keeping_errno(|| {
         tools::claim_while_loading();
-        let Some(object) = Scene::now().at(address).cloned() else { return };
-        if object.is_program() {
+        let Some((image, is_program)) = loader::image_at(address) else { return };
+        if is_program {
             life::finish_before_destructors();
         }
-        let calls_mpi = object.calls_mpi.load(Relaxed);
-        // It may stand where an object of the application's stood.
-        if calls_mpi && is_ready() {
-            ALL_KNOWN_PAGES.clear();
-            KNOWN_PAGES.iter().for_each(|page| page.store(0, Release));
+        if is_ready() {
+            // A scene that has missed loads and an unload cannot tell which objects are old.
+            Scene::now();
+            // It may stand where an object of the application's stood.
+            let pages = image.pages();
+            ALL_KNOWN_PAGES.retain(|page, ()| !pages.contains(page));
+            let stale = KNOWN_PAGES.iter().filter(|known| pages.contains(&(known.load(Relaxed) / PAGE)));
+            stale.for_each(|known| known.store(0, Release));
         }
-        if (calls_mpi && !object.rebound.load(Acquire) && !object.is_component()) || tools::lends_library() {
+        // Until our own constructor's turn, another preloaded library's `malloc` may not work; so only a probe is served.
+        let is_due = match CONSTRUCTED.load(Acquire) {
+            true => image.undefined().any(loader::like_mpi),
+            false => image.weak().any(loader::like_mpi),
+        };
+        let is_new = |object: &Arc<Loaded>| !object.rebound.load(Acquire) && !object.is_component();
+        if (is_due && Scene::now().at(address).is_some_and(is_new)) || tools::lends_library() {
             Scene::with(|scene| rebind(scene, false));
         }
     });

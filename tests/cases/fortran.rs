@@ -60,6 +60,17 @@ fn each_binding_gives_the_same_calls_once_with_c_values() {
 }
 
 #[test]
+fn the_datatype_made_for_an_array_section_leaves_nothing_behind() {
+    for t in each_bound_mpi().filter(|t| t.mpi != "intel") {
+        t.run(&format!("$MPIFC {FLAGS} $FIXTURES/sections.f90 -o program"));
+        t.same_as_bare(OBSERVERS, "-n 2 ./program").says(&["1 3 5 0.5 2.5"]);
+        let report = t.report();
+        expect(&by_function(&report["profile"], "bytes"), &[("Send", 3 * 4 + 2 * 8), ("Recv", 3 * 4 + 2 * 8)]);
+        assert_eq!(report["check"]["findings"], json!([]), "on {}", t.mpi);
+    }
+}
+
+#[test]
 fn large_count_forms_are_seen_as_such() {
     for t in each_mpi().filter(|t| t.mpi.starts_with("mpich")) {
         t.library("$MPICC", "spy").run(&format!("$MPIFC {FLAGS} -DLARGE $FIXTURES/bindings.F90 -o program"));
@@ -72,14 +83,20 @@ fn large_count_forms_are_seen_as_such() {
 fn a_fortran_plugin_opened_after_c_has_started_mpi_is_intercepted() {
     // Intel's binding crashes in such a plugin without us too.
     for t in each_bound_mpi().filter(|t| t.mpi != "intel") {
-        t.run("cc -DHOST $FIXTURES/loading.c -o host && $MPICC -shared -fPIC $FIXTURES/loading.c -o first.so");
+        // The tool brings a library that calls MPI, so each later object is looked at before its constructors.
+        t.run(
+            "cc -DHOST $FIXTURES/loading.c -o host && $MPICC -shared -fPIC $FIXTURES/loading.c -o first.so && cp first.so lent.so && \
+             cc -shared -fPIC $(qmpi config --cflags) $EXAMPLES/tools/counter.c -Wl,--no-as-needed ./lent.so -o lender.so",
+        );
         for (flag, _) in bindings(&t) {
             t.run(&format!("$MPIFC {FLAGS} -DPLUGIN {flag} -shared -fPIC $FIXTURES/bindings.F90 -o second.so"));
-            t.same_as_bare("", "-n 2 ./host ./first.so ./second.so");
-            expect(
-                &by_function(&t.report()["profile"], "calls"),
-                &[("Barrier", 6), ("Allreduce", 4), ("Comm_set_attr", 2), ("Comm_f2c", 0)],
-            );
+            for tools in ["", "-t profile -t ./lender.so"] {
+                t.same_as_bare(tools, "-n 2 ./host ./first.so ./second.so");
+                expect(
+                    &by_function(&t.report()["profile"], "calls"),
+                    &[("Barrier", 6), ("Allreduce", 4), ("Comm_set_attr", 2), ("Comm_f2c", 0)],
+                );
+            }
         }
     }
 }

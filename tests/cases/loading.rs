@@ -21,6 +21,13 @@ fn a_process_without_mpi_does_not_notice_us() {
 }
 
 #[test]
+fn another_preloaded_librarys_malloc_is_not_called_before_its_constructor() {
+    let t = Case::on("mpich");
+    t.run(&format!("cc -DALLOCATOR -shared -fPIC {SOURCE} -o allocator.so && cc -DPROBE {SOURCE} -o probe"));
+    t.run("LD_PRELOAD=$PRELOAD:./allocator.so ./probe").says(&["errno 0, MPI is absent"]);
+}
+
+#[test]
 fn every_way_of_linking_is_intercepted() {
     for t in each_mpi() {
         // Even without us, AddressSanitizer ends the other MPIs in MPI_Init.
@@ -111,17 +118,30 @@ fn a_library_stays_the_applications_if_it_defines_an_mpi_name_or_a_tool_needs_it
 #[test]
 fn plugins_come_and_go_in_awkward_ways() {
     for t in each_mpi() {
-        t.program("plugins").library("$MPICC -DPLUGIN", "plugins");
-        t.run("cc -shared -xc /dev/null -o bystander.so && cp libplugins.so mca_solver.so");
+        t.library("$MPICC -DPLUGIN", "plugins").run(&format!(
+            "C=\"$MPICC {STRICT} $(qmpi config --cflags) $FIXTURES/plugins.c\" && $C -rdynamic -pthread -o plugins && \
+             cc -shared -xc /dev/null -o bystander.so && cp libplugins.so mca_solver.so && \
+             cc -DSTUB -shared -fPIC {SOURCE} -o libstub.so && $C -DTOOL -shared -fPIC -o opener.so && \
+             $C -DPLUGIN -fPIC -c -o plugin.o && cc -shared plugin.o -L. -lstub -Wl,-rpath,$PWD -o stubbed.so"
+        ));
         for (job, calls) in [
             ("./plugins churn ./libplugins.so", 50),
             ("./plugins deep ./libplugins.so", 50),
+            ("./plugins lazy-deep ./libplugins.so", 50),
             ("./plugins plain ./mca_solver.so", 50),
+            // The program's MPI comes before the plugin's stub library, unless the plugin is bound deeply.
+            ("./plugins plain ./stubbed.so", 50),
+            ("env ANY_DLERROR=1 ./plugins lazy ./stubbed.so", 50),
+            ("./plugins deep ./stubbed.so", 0),
+            ("./plugins lazy-deep ./stubbed.so", 0),
             ("env PLUGIN_WAITS=1 ./plugins plain ./libplugins.so", 150),
         ] {
             t.same_as_bare(OBSERVERS, &format!("-n 1 {job}"));
             expect(&by_function(&t.report()["profile"], "calls"), &[("Bcast", calls), ("Barrier", calls)]);
         }
+        let job = "-n 1 env PLUGIN_ASKS=1 ANY_DLERROR=1 ./plugins plain ./libplugins.so";
+        t.same_as_bare("-t profile -t ./opener.so", job);
+        expect(&by_function(&t.report()["profile"], "calls"), &[("Bcast", 50)]);
     }
 }
 

@@ -3,15 +3,17 @@
 use crate::arch::PAGE;
 use libc::{Elf64_Phdr, Elf64_Rela, Elf64_Sym};
 use object::elf;
+use smallvec::SmallVec;
 use std::ffi::{CStr, c_char};
 use std::ops::Range;
 
 /// Valid until the object is unloaded.
 pub struct Image {
     pub base: usize,
-    headers: Vec<Elf64_Phdr>,
+    /// Both lists are inline, so that an object can be looked at before `malloc` is ready.
+    headers: SmallVec<[Elf64_Phdr; 16]>,
     /// The dynamic section's tags and values.
-    dynamic: Vec<(u32, usize)>,
+    dynamic: SmallVec<[(u32, usize); 64]>,
     symbols: usize,
     strings: usize,
     gnu_hash: Option<usize>,
@@ -41,7 +43,8 @@ impl Image {
     pub unsafe fn new(info: &libc::dl_phdr_info) -> Image {
         let base = info.dlpi_addr as usize;
         // SAFETY: the loader gives that many headers.
-        let headers = unsafe { std::slice::from_raw_parts(info.dlpi_phdr, info.dlpi_phnum.into()) }.to_vec();
+        let headers: SmallVec<[Elf64_Phdr; _]> =
+            SmallVec::from_slice(unsafe { std::slice::from_raw_parts(info.dlpi_phdr, info.dlpi_phnum.into()) });
         let section = headers.iter().filter(|h| h.p_type == elf::PT_DYNAMIC).map(|h| base + h.p_vaddr as usize);
         // SAFETY: the section is mapped, and ends with a zero tag.
         let entries = section.flat_map(|start| (0..).map(move |i| unsafe { at::<[usize; 2]>(start, i) }));
@@ -88,8 +91,17 @@ impl Image {
 
     /// The names that it takes from other objects. A program's own list can lack those whose address it takes.
     pub fn undefined(&self) -> impl Iterator<Item = &[u8]> {
+        self.undefined_where(|_| true)
+    }
+
+    /// Those of them that may be missing.
+    pub fn weak(&self) -> impl Iterator<Item = &[u8]> {
+        self.undefined_where(|symbol| symbol.st_info >> 4 == elf::STB_WEAK)
+    }
+
+    fn undefined_where(&self, wanted: fn(&Elf64_Sym) -> bool) -> impl Iterator<Item = &[u8]> {
         let symbols = self.unhashed().map(|index| self.symbol(index));
-        symbols.filter(|symbol| symbol.st_shndx == elf::SHN_UNDEF).map(|symbol| self.string(symbol.st_name as usize))
+        symbols.filter(move |s| !is_defined(s) && wanted(s)).map(|symbol| self.string(symbol.st_name as usize))
     }
 
     fn index_of(&self, name: &str, wanted: impl Fn(&Elf64_Sym) -> bool) -> Option<usize> {
@@ -162,6 +174,12 @@ impl Image {
 
     pub fn contains(&self, address: usize) -> bool {
         self.segments(elf::PT_LOAD).any(|(range, _)| range.contains(&address))
+    }
+
+    /// From its first page to its last.
+    pub fn pages(&self) -> Range<usize> {
+        let pages = self.segments(elf::PT_LOAD).map(|(range, _)| range.start / PAGE..range.end.div_ceil(PAGE));
+        pages.reduce(|first, last| first.start..last.end).unwrap_or(0..0)
     }
 
     /// Its last writable segment, which holds its variables.

@@ -4,8 +4,8 @@ use super::image::Image;
 use crate::symbols::{Form, Symbol};
 use qmpi_sdk::raw;
 use std::ffi::CString;
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Once, OnceLock};
 
 /// The kind of tool that an object is, or was loaded for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -77,7 +77,11 @@ pub struct Loaded {
     pub was_applications: AtomicBool,
     imports: OnceLock<Vec<Import>>,
     wraps: OnceLock<bool>,
-    pinned: Once,
+    pinned: AtomicBool,
+}
+
+pub fn like_mpi(name: &[u8]) -> bool {
+    [&b"MPI_"[..], b"PMPI_", b"mpi_", b"pmpi_"].iter().any(|prefix| name.starts_with(prefix))
 }
 
 impl Loaded {
@@ -87,7 +91,6 @@ impl Loaded {
         // SAFETY: the caller's promise.
         let (image, path) = unsafe { (Image::new(info), raw::text(info.dlpi_name).unwrap_or_default().to_owned()) };
         let is_mpi = qmpi_select::MPI_MARKS.iter().all(|name| image.find(name).is_some());
-        let like_mpi = |name: &[u8]| [&b"MPI_"[..], b"PMPI_", b"mpi_", b"pmpi_"].iter().any(|p| name.starts_with(p));
         let (mut calls_mpi, mut calls_dlsym) = (is_mpi, false);
         for name in image.undefined() {
             calls_mpi |= like_mpi(name);
@@ -105,7 +108,7 @@ impl Loaded {
             was_applications: false.into(),
             imports: OnceLock::new(),
             wraps: OnceLock::new(),
-            pinned: Once::new(),
+            pinned: false.into(),
         }
     }
 
@@ -168,11 +171,11 @@ impl Loaded {
         })
     }
 
-    /// Keeps it loaded for good, because we hold addresses in it.
+    /// Keeps it loaded for good, because we hold addresses in it. That may run constructors, and so bring us here again.
     pub fn pin(&self) {
-        // SAFETY: the path is terminated, and with these flags nothing new is loaded.
-        self.pinned.call_once(|| unsafe {
-            libc::dlopen(self.path.as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD | libc::RTLD_NODELETE);
-        });
+        if !self.pinned.swap(true, Relaxed) {
+            // SAFETY: the path is terminated, and with these flags nothing new is loaded.
+            unsafe { libc::dlopen(self.path.as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD | libc::RTLD_NODELETE) };
+        }
     }
 }

@@ -5,7 +5,8 @@ mod loaded;
 pub mod rebind;
 mod scene;
 
-pub use loaded::{Import, Loaded, Owner, Wanted};
+pub use image::Image;
+pub use loaded::{Import, Loaded, Owner, Wanted, like_mpi};
 pub use scene::{Role, Scene};
 
 use std::cell::Cell;
@@ -63,6 +64,19 @@ pub fn holding<T>(work: impl FnOnce() -> T) -> T {
     // The lookup has not come here if another copy of us stands in front.
     do_held_work();
     result.expect("the work has run")
+}
+
+/// The object at an address, and whether it is the program. It allocates nothing.
+pub fn image_at(address: usize) -> Option<(Image, bool)> {
+    let (mut found, mut is_first) = (None, true);
+    each_object(|info| {
+        // SAFETY: `info` comes from the loader.
+        let image = || (unsafe { Image::new(info) }, is_first);
+        found = (info.dlpi_addr as usize <= address).then(image).filter(|(image, _)| image.contains(address));
+        is_first = false;
+        found.is_none()
+    });
+    found
 }
 
 /// `libqmpi.so` itself.

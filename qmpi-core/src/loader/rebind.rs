@@ -3,7 +3,7 @@
 //! The exported stubs give the same answers through `attach::arrival`, so rebinding late costs time and nothing else.
 
 use super::loaded::{Import, Owner, Wanted};
-use super::{Loaded, OURS, Role, Scene, first_definition};
+use super::{Loaded, OURS, Role, Scene, first_definition, next_definition};
 use crate::adapters::pmpi;
 use crate::arch::{FROM_BINDING, FROM_TOOL, RELOCATION_ADDRESS, RELOCATION_DATA, RELOCATION_JUMP};
 use crate::symbols::{self, Form, Symbol};
@@ -68,7 +68,15 @@ pub fn slot(scene: &Scene, from: usize, symbol: Symbol) -> Option<usize> {
 
 fn for_application(scene: &Scene, from: usize, import: &Import, symbol: Symbol) -> Option<usize> {
     let (stub, jump) = (symbol.stub(), import.relocation == RELOCATION_JUMP);
-    let now = scene.objects[from].image.word(import.place);
+    let image = &scene.objects[from].image;
+    let now = image.word(import.place);
+    // Whether an object gets its own stub library is the loader's choice; until the first call, a lazy slot has none.
+    let is_stub_library = |object: &Loaded| !object.is_mpi && !object.reaches_mpi();
+    if let Some((own, _)) = scene.local(from, symbol.name()).filter(|(_, object)| is_stub_library(object))
+        && (now == own || (jump && image.contains(now) && next_definition(symbol.name()) != Some(own)))
+    {
+        return None;
+    }
     match way(scene, from, symbol) {
         Way::Foreign(address) => (jump || now == stub).then_some(address),
         // A program that probes for a function must find what it would without us.
@@ -125,7 +133,6 @@ fn for_life_cycle(scene: &Scene, from: usize, form: Form) -> Option<usize> {
 fn is_untouched(scene: &Scene, from: usize, import: &Import) -> bool {
     let now = scene.objects[from].image.word(import.place);
     let is_entry = |form: Form| [FROM_BINDING, FROM_TOOL].iter().any(|&from| form.entry(from) == now);
-
     let is_named = |object: &Arc<Loaded>| object.image.address_of(&import.wanted.name()) == Some(now);
     scene.at(now).is_some_and(is_named) || import.wanted.form().is_some_and(is_entry)
 }

@@ -166,8 +166,13 @@ impl Scene {
         let defined = |object| Some((Self::offered(object, name)?, object));
         match super::next_definition(name).and_then(|address| self.index_at(address)) {
             Some(first) => self.objects[first..].iter().find_map(defined),
-            None => self.scope(from).find_map(defined),
+            None => self.local(from, name),
         }
+    }
+
+    /// The definition in the object's own scope, which comes first under `RTLD_DEEPBIND`, and who has it.
+    pub fn local(&self, from: usize, name: &str) -> Option<(usize, &Arc<Loaded>)> {
+        self.scope(from).find_map(|object| Some((Self::offered(object, name)?, object)))
     }
 
     fn offered(object: &Arc<Loaded>, name: &str) -> Option<usize> {
