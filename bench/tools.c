@@ -3,19 +3,47 @@
 #include <dlfcn.h>
 #include <mpi.h>
 
+#ifdef OFFSET /* Copies at one offset in their pages can collide in the branch predictor, and then cost 15 ns more. */
+__asm__(".text\n.skip " OFFSET);
+#endif
+
 static volatile long calls;
 #define COUNTED(call) int error = call; calls++; return error
 #define SEND const void *buffer, int count, MPI_Datatype type, int peer, int tag, MPI_Comm comm
 #define SENT buffer, count, type, peer, tag, comm
 
-#if defined(LIMIT) /* handwritten wrappers, linked by plain pointers */
+#if defined(LIMIT) || defined(SKELETON)
 static __typeof__(MPI_Send) *next_send;
 static __typeof__(MPI_Comm_rank) *next_rank;
 __attribute__((constructor)) static void link_up(void) {
     next_send = dlsym(RTLD_NEXT, "MPI_Send"), next_rank = dlsym(RTLD_NEXT, "MPI_Comm_rank");
 }
+#endif
+
+#if defined(LIMIT) /* handwritten wrappers, linked by plain pointers */
 int MPI_Send(SEND) { COUNTED(next_send(SENT)); }
 int MPI_Comm_rank(MPI_Comm comm, int *rank) { COUNTED(next_rank(comm, rank)); }
+
+#elif defined(SKELETON) /* the least that the tool API asks of a layer: pack, call the tool, unpack; no test of any kind */
+#include <qmpi.h>
+static int tool(const qmpi_link *link, qmpi_call *call) { COUNTED(qmpi_next(link, call)); }
+#define CHAIN(name, ...)                                                                                              \
+    static int last_##name(const qmpi_link *link, qmpi_call *call) {                                                  \
+        const __typeof__(call->args.name) *a = &call->args.name;                                                      \
+        return (void)link, __VA_ARGS__;                                                                               \
+    }                                                                                                                 \
+    static qmpi_link links_##name[] = {{tool, NULL, links_##name + 1, NULL}, {last_##name, NULL, NULL, NULL}};        \
+    static qmpi_link *volatile head_##name = links_##name;
+#define ENTER(name, number, ...)                                                                                      \
+    qmpi_call call;                                                                                                   \
+    const qmpi_link *head = head_##name;                                                                              \
+    call.function = number, call.binding = call.large = call.flags = 0, call.caller = __builtin_return_address(0);    \
+    call.args.name = (__typeof__(call.args.name)){__VA_ARGS__};                                                       \
+    return head->callback(head, &call)
+CHAIN(send, next_send(a->buf, a->count, a->datatype, a->dest, a->tag, a->comm))
+CHAIN(comm_rank, next_rank(a->comm, a->rank))
+int MPI_Send(SEND) { ENTER(send, QMPI_FN_SEND, buffer, count, .datatype = type, .dest = peer, tag, .comm = comm); }
+int MPI_Comm_rank(MPI_Comm comm, int *rank) { ENTER(comm_rank, QMPI_FN_COMM_RANK, .comm = comm, .rank = rank); }
 
 #elif defined(PMPI)
 int MPI_Send(SEND) { COUNTED(PMPI_Send(SENT)); }

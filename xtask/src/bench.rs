@@ -16,8 +16,10 @@ const QUIET: &str = "5000 fastest";
 const BUILD: &str = r#"
     B=$ROOT/bench C="$MPICC -O2 -falign-functions=64 -Wall -Wextra -Werror $(qmpi config --cflags)"
     $C $B/calls.c -o calls -pthread; $MPIFC -O2 $B/calls.f90 -o fortran
-    for n in 1 2 3 4; do $C -shared -fPIC $B/tools.c -o tool$n.so; $C -shared -fPIC -DLIMIT $B/tools.c -o limit$n.so; done
-    $C -shared -fPIC -DPMPI $B/tools.c -o pmpi.so
+    for n in 1 2 3 4; do
+        COPY="$C -shared -fPIC -DOFFSET=\"$((n * 320))\" $B/tools.c"; $COPY -o tool$n.so; $COPY -DLIMIT -o limit$n.so
+    done
+    $C -shared -fPIC -DPMPI $B/tools.c -o pmpi.so; $C -shared -fPIC -DSKELETON $B/tools.c -o skeleton.so
     if [ -n "${MPICH_QMPI:-}" ]; then
         $MPICH_QMPI/bin/mpicc -O2 -DDRAFT $(qmpi config --cflags) $B/calls.c $B/tools.c -o draft -pthread
     fi"#;
@@ -125,17 +127,21 @@ impl Bench {
                 "with ./tool1.so:./tool2.so:./tool3.so:./tool4.so",
                 "plain LD_PRELOAD=./limit1.so",
                 "plain LD_PRELOAD=./limit1.so:./limit2.so:./limit3.so:./limit4.so",
+                "plain LD_PRELOAD=./skeleton.so",
             ];
             let usual = self.measure(ROUNDS, commands.map(|start| format!("{start} ./calls {mode}")))?;
             let quiet = self.measure_quiet(commands.map(|start| format!("{start} ./calls {mode} {QUIET}")))?;
-            for (tools, ours, limit, target) in
-                [("one C tool", 0, 3, 2.0), ("one safe Rust tool", 1, 3, 2.0), ("four tools", 2, 4, 1.3)]
-            {
-                let added = |times: [Times; 5]| (times[ours].added(), times[limit].added());
-                self.ratio(&format!("{function}, added by {tools} / by the limit"), added(usual), "ns", Some(target));
+            for (tools, ours, limit, target) in [
+                ("one C tool", 0, 3, Some(2.0)),
+                ("one safe Rust tool", 1, 3, Some(2.0)),
+                ("the skeleton", 5, 3, None),
+                ("four tools", 2, 4, Some(1.3)),
+            ] {
+                let added = |times: [Times; 6]| (times[ours].added(), times[limit].added());
+                self.ratio(&format!("{function}, added by {tools} / by the limit"), added(usual), "ns", target);
                 self.ratio("The same, undisturbed", added(quiet), "ns", None);
             }
-            let [c, rust, four, limit, limit_four] = usual;
+            let [c, rust, four, limit, limit_four, _] = usual;
             if mode == "send" {
                 let names = [
                     "QMPI, no tool",
