@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use std::mem::ManuallyDrop;
 use std::os::unix::fs::MetadataExt;
 
-/// It is never closed: by then its descriptor may be one of the program's.
+/// Used and closed only while its descriptor still names it: by then the number may be one of the program's.
 pub struct OwnFile {
     file: ManuallyDrop<File>,
     identity: (u64, u64),
@@ -17,11 +17,23 @@ impl OwnFile {
         Ok(OwnFile { file: ManuallyDrop::new(file), identity: (metadata.dev(), metadata.ino()) })
     }
 
+    fn size_if_ours(&self) -> Option<u64> {
+        self.file.metadata().ok().filter(|found| (found.dev(), found.ino()) == self.identity).map(|found| found.len())
+    }
+
     /// The file, if it is still ours and may grow by this many bytes.
     pub fn with_room(&self, more: u64) -> io::Result<&File> {
-        let metadata = self.file.metadata().ok().filter(|found| (found.dev(), found.ino()) == self.identity);
-        check_size(metadata.ok_or_else(|| io::Error::other("the program has closed its file"))?.len() + more)?;
+        check_size(self.size_if_ours().ok_or_else(|| io::Error::other("the program has closed its file"))? + more)?;
         Ok(&self.file)
+    }
+}
+
+impl Drop for OwnFile {
+    fn drop(&mut self) {
+        if self.size_if_ours().is_some() {
+            // SAFETY: the file is not used again.
+            unsafe { ManuallyDrop::drop(&mut self.file) }
+        }
     }
 }
 
@@ -43,5 +55,27 @@ pub fn say(line: &str) {
     };
     if found.st_mode & libc::S_IFMT != libc::S_IFREG || check_size(found.st_size as u64 + line.len() as u64).is_ok() {
         let _ = io::stderr().write_all(line.as_bytes());
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use std::os::fd::{AsRawFd, FromRawFd};
+    use std::os::unix::net::UnixStream;
+
+    #[test]
+    fn a_drop_closes_our_file_and_spares_the_one_that_took_its_number() {
+        for is_taken_over in [false, true] {
+            let (ours, mut our_peer) = UnixStream::pair().unwrap();
+            let (theirs, mut their_peer) = UnixStream::pair().unwrap();
+            let number = ours.as_raw_fd();
+            let own = OwnFile::new(std::os::fd::OwnedFd::from(ours).into()).unwrap();
+            // SAFETY: the number is ours to replace, and `own` gives it up.
+            let taker = is_taken_over.then(|| unsafe { File::from_raw_fd(libc::dup2(theirs.as_raw_fd(), number)) });
+            drop((own, theirs));
+            assert!(our_peer.write(b"x").is_err());
+            assert_eq!(their_peer.write(b"x").is_ok(), taker.is_some());
+        }
     }
 }
