@@ -84,6 +84,7 @@ pub unsafe fn deliver_any(target: usize, call: *mut raw::Call) -> c_int {
 
 /// The last link where MPI has the plain form. With six arguments or fewer it is a jump.
 pub unsafe extern "C-unwind" fn terminal<const FUNCTION: u16>(link: *const raw::Link, call: *mut raw::Call) -> c_int {
+    arch::begin_cache_line();
     let (count, returns) = const { (Function(FUNCTION).parameters().len(), Function(FUNCTION).returns()) };
     // SAFETY: the chain gave this link only calls to this function.
     unsafe {

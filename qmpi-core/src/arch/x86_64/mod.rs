@@ -62,6 +62,15 @@ pub fn thread() -> &'static Thread {
     }
 }
 
+/// Makes the function that this is inlined into begin a cache line, which stable Rust has no attribute for.
+///
+/// Each function has a section of its own, and the directive aligns that. Where it stands it pads one byte at most.
+#[inline(always)]
+pub fn begin_cache_line() {
+    // SAFETY: there is no instruction but a possible `nop`.
+    unsafe { asm!(".p2align 6, , 1", options(nomem, nostack, preserves_flags)) }
+}
+
 /// An exported name. Only objects that are not rebound yet, and function pointers, come this way.
 macro_rules! stub {
     ($name:ident, $symbol:expr) => {
