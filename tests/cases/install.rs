@@ -37,12 +37,13 @@ fn the_tarball_works_wherever_it_is_unpacked() {
 #[test]
 fn cargo_install_from_git_works_with_the_checkout_gone() {
     let t = Case::on("mpich");
-    // Unoptimised, as only the command is affected, and built where the next run finds the dependencies again.
+    // Built quickly, since the other tests run the optimised libraries, and where the next run finds the dependencies.
     t.run(
         "mkdir source && (cd $ROOT && git ls-files -z --cached --others --exclude-standard | tar --null --ignore-failed-read -cT -) | tar -xC source && \
          git -C source init -q && git -C source add -A && git -C source -c user.name=test -c user.email=test@example.invalid commit -qm test && \
          mkdir home && ln -s ${CARGO_HOME:-~/.cargo}/registry home/ && \
          rm -rf $ROOT/target/install-test/debug/.fingerprint/qmpi-* && \
+         export CARGO_PROFILE_RELEASE_{OPT_LEVEL=0,LTO=off,CODEGEN_UNITS=16} && \
          CARGO_HOME=$PWD/home CARGO_TARGET_DIR=$ROOT/target/install-test cargo install --quiet --debug --locked --git file://$PWD/source --root root qmpi-cli && \
          rm -rf source home",
     );
