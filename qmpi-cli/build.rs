@@ -16,6 +16,8 @@ fn main() {
     let out = PathBuf::from(env::var_os("OUT_DIR").unwrap());
     for input in [
         "qmpi-core",
+        "qmpi-loader",
+        "qmpi-model",
         "qmpi-records",
         "qmpi-sdk",
         "qmpi-select",
@@ -46,9 +48,12 @@ fn main() {
     let libraries = tools.iter().map(|tool| format!("libqmpi_{tool}.so")).chain(["libqmpi.so".into()]);
     let mut payload: Vec<(PathBuf, PathBuf)> =
         libraries.map(|name| (Path::new("lib").join(&name), target.join("release").join(name))).collect();
-    for (from, to) in
-        [("qmpi-sdk/include", "include"), ("qmpi-sdk/fortran", "include"), ("qmpi-sdk/src", "share/qmpi/qmpi-sdk/src")]
-    {
+    for (from, to) in [
+        ("qmpi-sdk/include", "include"),
+        ("qmpi-sdk/fortran", "include"),
+        ("qmpi-sdk/src", "share/qmpi/qmpi-sdk/src"),
+        ("qmpi-model/src", "share/qmpi/qmpi-model/src"),
+    ] {
         let from = root.join(from);
         payload
             .extend(files(&from).into_iter().map(|path| (Path::new(to).join(path.strip_prefix(&from).unwrap()), path)));

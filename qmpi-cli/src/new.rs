@@ -34,12 +34,16 @@ pub fn make(given: &str, language: Language) -> Result<String> {
             write("src/lib.rs", include_str!("../templates/tool.rs.in"))?;
             write("Cargo.toml", include_str!("../templates/tool.toml"))?;
             // The project gets its own copy of the SDK, so that it builds wherever it is taken.
-            write(
-                "qmpi-sdk/Cargo.toml",
-                &include_str!("../templates/sdk.toml").replace("@VERSION@", env!("CARGO_PKG_VERSION")),
-            )?;
-            for (path, contents) in payload::FILES.iter().filter(|(path, _)| path.starts_with("share/qmpi/qmpi-sdk/")) {
-                write_file(&folder.join(&path["share/qmpi/".len()..]), contents, 0o644)?;
+            for (path, manifest) in [
+                ("qmpi-sdk/Cargo.toml", include_str!("../templates/sdk.toml")),
+                ("qmpi-model/Cargo.toml", include_str!("../templates/model.toml")),
+            ] {
+                write(path, &manifest.replace("@VERSION@", env!("CARGO_PKG_VERSION")))?;
+            }
+            for (path, contents) in payload::FILES {
+                if let Some(source) = path.strip_prefix("share/qmpi/").filter(|path| path.ends_with(".rs")) {
+                    write_file(&folder.join(source), contents, 0o644)?;
+                }
             }
             ("cargo build --release", format!("./target/release/lib{}.so", name.replace('-', "_")))
         }

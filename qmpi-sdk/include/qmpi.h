@@ -809,6 +809,9 @@ typedef union qmpi_args {
 #define QMPI_BINDING_F08 2
 
 #define QMPI_CALL_REPORTED 1 /* MPI has already done the call: tools can see it and cannot change it */
+/* A tool may set one of these while it asks an accessor, and clears it again before the call goes on or returns. */
+#define QMPI_CALL_BEFORE 2 /* the call has not run, so its status is not read */
+#define QMPI_CALL_AFTER 4  /* it has returned, so MPI is not asked about a handle that was freed meanwhile */
 
 typedef struct qmpi_call {
     uint16_t function; /* QMPI_FN_* */
@@ -939,7 +942,7 @@ int qmpi_status_read(const qmpi_status_ref *statuses, int64_t element, qmpi_stat
 /* The call's operations, as its arguments ask: one, or one a request for MPI_Startall. Returns 0 past the last. */
 int qmpi_call_transfer(const qmpi_call *call, int index, qmpi_transfer *transfer);
 /* After a blocking receive or probe succeeded: puts the true source, tag and bytes into its transfer, even where the
- * program ignores the status. Returns 0 for other calls. */
+ * program ignores the status. Returns 0 for other calls, and for one that has failed. */
 int qmpi_call_received(const qmpi_call *call, qmpi_transfer *transfer);
 int qmpi_request_transfer(qmpi_handle request, qmpi_transfer *transfer); /* see qmpi_want; returns 0 if unknown */
 /* After qmpi_next has succeeded: the bytes that this process sends in the call or, if none, receives; and the peer. */
@@ -963,6 +966,9 @@ typedef struct qmpi_comm_info {
 } qmpi_comm_info;
 int qmpi_comm_read(qmpi_handle comm, qmpi_comm_info *info);
 int qmpi_comm_world_rank(qmpi_handle comm, int rank); /* of the remote group on an intercommunicator */
+/* The same two for the communicator that a call acts on. They heed QMPI_CALL_AFTER. */
+int qmpi_call_comm(const qmpi_call *call, qmpi_comm_info *info);
+int qmpi_call_world_rank(const qmpi_call *call, int rank);
 
 /* The process and its MPI. */
 

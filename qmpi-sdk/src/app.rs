@@ -14,11 +14,17 @@ use std::ptr::{null, null_mut};
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Command<'a> {
+    /// Stop recording.
     Off,
+    /// Resume recording.
     On,
+    /// Write what is recorded through to the disk.
     Flush,
+    /// The calling thread enters the region of this name.
     RegionBegin(&'a CStr),
+    /// The calling thread leaves the region of this name.
     RegionEnd(&'a CStr),
+    /// A number that the application wants compared between ranks, under this name.
     Value(&'a CStr, f64),
     /// A tool's own command, from `raw::CONTROL_USER` up. To send one, see [`Target::send_user`].
     User(i32, Address),
@@ -29,7 +35,7 @@ impl Command<'_> {
     /// `arg` is null or what `qmpi.h` says for this command, and outlives the result.
     #[inline(always)]
     pub(crate) unsafe fn from_raw(command: c_int, arg: *mut c_void) -> Result<Self, c_int> {
-        // SAFETY: the caller's promise.
+        // SAFETY: a command that takes a name comes with null or a terminated one, which outlives the result.
         let name = |text| unsafe { raw::text(text) }.ok_or(raw::ERR_ARG);
         Ok(match command {
             raw::CONTROL_OFF => Command::Off,
@@ -38,7 +44,7 @@ impl Command<'_> {
             raw::CONTROL_REGION_BEGIN => Command::RegionBegin(name(arg.cast())?),
             raw::CONTROL_REGION_END => Command::RegionEnd(name(arg.cast())?),
             raw::CONTROL_VALUE => {
-                // SAFETY: the caller's promise.
+                // SAFETY: this command comes with null or a `qmpi_value`.
                 let value = unsafe { arg.cast::<raw::Value>().as_ref() }.ok_or(raw::ERR_ARG)?;
                 Command::Value(name(value.name)?, value.value)
             }
@@ -53,6 +59,7 @@ impl Command<'_> {
 pub struct Target(Option<&'static raw::Target>);
 
 impl Target {
+    /// Looks the name up. If no instance has it, every command to the target answers `ERR_NO_TOOL`.
     pub fn resolve(tool: &CStr) -> Target {
         let mut target = null();
         // SAFETY: both pointers are valid, and targets are never freed.
@@ -62,6 +69,7 @@ impl Target {
         }
     }
 
+    /// Sends one of the commands that all tools share.
     #[inline]
     pub fn send(self, command: Command) -> Result<()> {
         let value;
@@ -81,12 +89,15 @@ impl Target {
         unsafe { self.send_user(command, arg.cast_mut().cast()) }
     }
 
+    /// Sends a command of the tool's own.
+    ///
     /// # Safety
     /// `arg` is what the tool expects with this command.
     #[inline]
     pub unsafe fn send_user(self, command: i32, arg: *mut c_void) -> Result<()> {
-        // SAFETY: the caller's promise.
-        Error::check(self.0.map_or(raw::ERR_NO_TOOL, |target| unsafe { (target.send)(target, command, arg) }))
+        let Some(target) = self.0 else { return Error::check(raw::ERR_NO_TOOL) };
+        // SAFETY: the target is the core's own, and the tool expects `arg` with this command.
+        Error::check(unsafe { (target.send)(target, command, arg) })
     }
 }
 

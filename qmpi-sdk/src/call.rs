@@ -1,31 +1,41 @@
 //! One intercepted call, and what can be asked about it.
 
 use crate::raw::{self, CommInfo};
-use crate::table::{Args, Shape};
-use crate::{Command, Error, Function, Handle, Kind, Result, Status, Transfer};
+use crate::table::Args;
+use crate::{Command, Error, Function, Handle, Kind, Result, Role, Status, Transfer};
 use std::ffi::c_int;
 use std::hint::assert_unchecked;
+use std::mem::MaybeUninit;
 
+/// The language interface through which the program made a call.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Binding {
+    /// C, and every language that calls the C functions.
     C,
     /// `mpif.h` and `use mpi`.
     Fortran,
+    /// `use mpi_f08`.
     F08,
 }
 
-/// Safe code only ever borrows one, so its pointers are those that the program gave MPI.
+/// An MPI call. Safe code only ever borrows one, so its pointers are those that the program gave MPI.
+///
+/// Every safe method may be used at any time: before the call has run, after it has failed, and after another thread
+/// has freed its handles. What is not known then is left out of the answer.
 #[repr(transparent)]
-pub struct Call(raw::Call);
+pub struct Call(pub(crate) raw::Call);
 
 /// Reads what the core has just written in the widths that it wrote: a wider read would wait for those writes to
 /// reach the cache, which costs more than the accessor.
+///
+/// # Safety
+/// The core has filled the transfer.
 #[inline(always)]
-unsafe fn by_field(transfer: *const Transfer) -> Transfer {
+unsafe fn read_by_field(transfer: *const Transfer) -> Transfer {
     macro_rules! read {
         ($($field:ident)*) => {
-            // SAFETY: the caller has had the core fill it.
+            // SAFETY: the core has written each of these fields.
             unsafe { Transfer { $($field: (&raw const (*transfer).$field).read_volatile(),)* spare: [0; 2] } }
         };
     }
@@ -39,7 +49,7 @@ impl Call {
     /// The arguments are valid for MPI as long as the call is used.
     pub unsafe fn new<A: Args>(args: A) -> Call {
         let mut call = raw::Call::new(A::FUNCTION);
-        // SAFETY: by `Args`, the struct fits the slots.
+        // SAFETY: `Args` promises a struct of at most 16 words, for which `call.args` has room.
         unsafe { call.args.as_mut_ptr().cast::<A>().write(args) };
         Call(call)
     }
@@ -49,17 +59,20 @@ impl Call {
     /// # Safety
     /// The copy does not outlive this call, and whatever is written into it is valid for MPI.
     pub unsafe fn copy(&self) -> Call {
-        let mut copy = raw::Call { args: [0; 16], spare: [0; 5], result: 0, ..self.0 };
-        let used = if self.function() == Function::PCONTROL { 14 } else { self.words().len() };
+        let flags = self.0.flags & !((raw::CALL_BEFORE | raw::CALL_AFTER) as u32);
+        let mut copy = raw::Call { flags, args: [0; 16], spare: [0; 5], result: 0, ..self.0 };
+        let used = if self.function().has(Role::Variadic) { raw::VARIADIC_WORDS } else { self.words().len() };
         copy.args[..used].copy_from_slice(&self.0.args[..used]);
         Call(copy)
     }
 
+    /// The function that was called.
     #[inline]
     pub fn function(&self) -> Function {
         self.0.function
     }
 
+    /// The language interface that the call came through.
     pub fn binding(&self) -> Binding {
         match c_int::from(self.0.binding) {
             raw::BINDING_FORTRAN => Binding::Fortran,
@@ -92,13 +105,13 @@ impl Call {
     /// The arguments, if this is that function: `call.args::<args::Send>()`.
     #[inline]
     pub fn args<A: Args>(&self) -> Option<&A> {
-        // SAFETY: by `Args`, the struct fits the slots and takes any bits.
+        // SAFETY: `Args` promises a struct of this function's words, which is valid whatever they hold.
         (self.function() == A::FUNCTION).then(|| unsafe { &*self.0.args.as_ptr().cast() })
     }
 
     /// The arguments of a [copy](Self::copy), to change.
     pub fn args_mut<A: Args>(&mut self) -> Option<&mut A> {
-        // SAFETY: as in `args`.
+        // SAFETY: `Args` promises a struct of this function's words, which is valid whatever they hold.
         (self.function() == A::FUNCTION).then(|| unsafe { &mut *self.0.args.as_mut_ptr().cast() })
     }
 
@@ -108,6 +121,12 @@ impl Call {
         &self.0.args[..self.function().parameters().len()]
     }
 
+    /// The argument that has this role, as a word: `call.word(Role::Root)`.
+    #[inline]
+    pub fn word(&self, role: Role) -> Option<u64> {
+        self.0.word(role)
+    }
+
     /// All of a [copy](Self::copy), to change.
     pub fn raw_mut(&mut self) -> &mut raw::Call {
         &mut self.0
@@ -115,14 +134,19 @@ impl Call {
 
     /// How many elements of an argument MPI reads or writes: 0 where it ignores the argument.
     pub fn length(&self, index: usize) -> usize {
-        // SAFETY: the call is valid, and the core checks the index.
+        // SAFETY: the call holds the program's arguments, and the core checks the index.
         unsafe { raw::qmpi_arg_length(&self.0, index as c_int) as usize }
     }
 
     /// The integers or handles in an argument, whether it is a value, a pointer or an array, of any width.
     pub fn values(&self, index: usize) -> impl ExactSizeIterator<Item = i64> + '_ {
-        // SAFETY: each element is below the length.
+        // SAFETY: each element is below the length that the core has just given.
         (0..self.length(index)).map(move |i| unsafe { raw::qmpi_arg_get(&self.0, index as c_int, i as i64) })
+    }
+
+    /// The [values](Self::values) of the argument that has this role; none if the function lacks it.
+    pub fn values_of(&self, role: Role) -> impl ExactSizeIterator<Item = i64> + '_ {
+        self.values(self.function().position(role).unwrap_or(Function::MAX_PARAMETERS))
     }
 
     /// Writes an integer or handle through a pointer argument.
@@ -130,7 +154,7 @@ impl Call {
     /// # Safety
     /// The program expects MPI to write there.
     pub unsafe fn write(&mut self, index: usize, value: i64) -> Result<()> {
-        // SAFETY: the caller's promise.
+        // SAFETY: the argument is an output, so it points to one element; the core refuses a null one.
         Error::check(unsafe { raw::qmpi_arg_set(&mut self.0, index as c_int, 0, value) })
     }
 
@@ -140,32 +164,37 @@ impl Call {
     /// An output string has been written, so that it is terminated; no handle in the argument has been freed.
     pub unsafe fn format(&self, index: usize) -> String {
         let mut text = vec![0; 512];
-        // SAFETY: the buffer has that size; the rest is the caller's promise.
+        // SAFETY: `text` has the size given, and a string in the argument is terminated.
         let length = unsafe { raw::qmpi_arg_format(&self.0, index as c_int, text.as_mut_ptr().cast(), text.len()) };
         String::from_utf8_lossy(&text[..length.min(text.len() - 1)]).into()
     }
 
-    /// The call's status of that number, unless the program ignores statuses.
+    /// The call's status of that number, unless the program ignores statuses or MPI has yet to write them.
     pub fn status(&self, element: usize) -> Option<Status> {
-        let index = self.function().index_of_kind(Kind::Status).filter(|&i| element < self.length(i))?;
+        let index = self.function().position(Role::Status)?;
+        if self.0.flags & raw::CALL_BEFORE as u32 != 0 || element >= self.length(index) {
+            return None;
+        }
         let mut status = Status::default();
-        // SAFETY: the element is below the length.
-        (unsafe { raw::qmpi_status_read(self.0.args[index] as _, element as i64, &mut status) } == 0).then_some(status)
+        // SAFETY: the program's array of statuses has more elements than `element`.
+        let code = unsafe { raw::qmpi_status_read(self.0.args[index] as _, element as i64, &mut status) };
+        (code == raw::SUCCESS).then_some(status)
     }
 
     /// The call's operation of that number, as its arguments ask. Only `MPI_Startall` has more than one.
     #[inline(always)]
     pub fn transfer(&self, index: usize) -> Option<Transfer> {
-        let (function, mut transfer) = (self.function(), std::mem::MaybeUninit::uninit());
-        // SAFETY: the call is valid and stays as it is, and the core fills the transfer when it answers yes.
-        unsafe {
+        let function = self.function();
+        let mut transfer = MaybeUninit::uninit();
+        // SAFETY: the core only reads the call, and it fills the transfer when it answers yes.
+        let transfer = unsafe {
             let found = raw::qmpi_call_transfer(&self.0, index as c_int, transfer.as_mut_ptr()) != 0;
             assert_unchecked(self.function() == function);
-            let transfer = found.then(|| by_field(transfer.as_ptr()))?;
-            // Only what a call starts is described by another function.
-            let is_start = function == Function::START || function == Function::STARTALL;
-            Some(if is_start { transfer } else { Transfer { function: function.0.into(), ..transfer } })
-        }
+            found.then(|| read_by_field(transfer.as_ptr()))?
+        };
+        // Only what a call starts is described by another function. Saying so lets the compiler drop later tests.
+        let is_start = function == Function::START || function == Function::STARTALL;
+        Some(if is_start { transfer } else { Transfer { function: function.0.into(), ..transfer } })
     }
 
     /// All of the call's operations.
@@ -173,11 +202,13 @@ impl Call {
         (0..).map_while(|index| self.transfer(index))
     }
 
-    /// After a blocking receive or probe succeeded: puts the true source, tag and bytes into its transfer.
+    /// After a blocking receive or probe has succeeded, puts the true source, tag and bytes into its transfer.
+    /// At any other time it returns false and changes nothing.
     #[inline(always)]
     pub fn received(&self, transfer: &mut Transfer) -> bool {
-        let (function, mut copy) = (self.function(), *transfer);
-        // SAFETY: both are valid, and the call stays as it is.
+        let function = self.function();
+        let mut copy = *transfer;
+        // SAFETY: the core only reads the call, and `copy` is ours.
         unsafe {
             if raw::qmpi_call_received(&self.0, &mut copy) == 0 {
                 return false;
@@ -190,15 +221,17 @@ impl Call {
         true
     }
 
-    /// After success: the bytes that this process sends in the call or, if none, receives.
+    /// The bytes that this process sends in the call or, if none, receives. Until a receive has succeeded, they are
+    /// those that its buffer has room for.
     pub fn bytes(&self) -> u64 {
-        // SAFETY: the call is valid.
+        // SAFETY: the call holds the program's arguments, and its flags tell the core how far it has come.
         unsafe { raw::qmpi_call_bytes(&self.0) as u64 }
     }
 
-    /// After success: the world rank of the destination or, if none, the source.
+    /// The world rank of the destination or, if none, the source. A receive from any source has one once it has
+    /// succeeded.
     pub fn peer(&self) -> Option<u32> {
-        // SAFETY: the call is valid.
+        // SAFETY: the call holds the program's arguments, and its flags tell the core how far it has come.
         unsafe { raw::qmpi_call_peer(&self.0) }.try_into().ok()
     }
 
@@ -211,45 +244,42 @@ impl Call {
     pub fn made(&self) -> impl Iterator<Item = (Kind, Handle)> + '_ {
         (0..).map_while(|index| {
             let mut handle = Handle(0);
-            // SAFETY: both are valid.
-            Kind::of_handle(unsafe { raw::qmpi_call_made(&self.0, index, &mut handle) }).map(|kind| (kind, handle))
+            // SAFETY: the core asks MPI about none of the call's outputs, so they need not be written yet.
+            let kind = unsafe { raw::qmpi_call_made(&self.0, index, &mut handle) };
+            Some((Kind::of_handle(kind)?, handle))
         })
-    }
-
-    fn comm_argument(&self) -> Option<Handle> {
-        let index = self.function().index_of_kind(Kind::Comm)?;
-        (self.function().parameters()[index].shape == Shape::Value).then(|| Handle(self.0.args[index]))
     }
 
     /// The communicator that the call acts on.
     pub fn comm(&self) -> Option<CommInfo> {
         let mut info = CommInfo::default();
-        // SAFETY: the handle is the one that MPI gets in this call.
-        (unsafe { raw::qmpi_comm_read(self.comm_argument()?, &mut info) } == 0).then_some(info)
+        // SAFETY: the call's flags tell the core whether the communicator may have been freed by now.
+        let code = unsafe { raw::qmpi_call_comm(&self.0, &mut info) };
+        (code == raw::SUCCESS).then_some(info)
     }
 
     /// The world rank of a peer in that communicator.
     pub fn world_rank_of(&self, rank: i32) -> Option<u32> {
-        // SAFETY: as in `comm`.
-        unsafe { raw::qmpi_comm_world_rank(self.comm_argument()?, rank) }.try_into().ok()
+        // SAFETY: the call's flags tell the core whether the communicator may have been freed by now.
+        unsafe { raw::qmpi_call_world_rank(&self.0, rank) }.try_into().ok()
     }
 
     /// What `MPI_Pcontrol` means to the bundled tools: 0, 1, 2 are off, on, flush; 9093 and 9094 mark a region.
     pub fn pcontrol(&self) -> Option<Command<'_>> {
         let args = self.args::<crate::args::Pcontrol>()?;
         let command = match args.level as c_int {
-            level @ 0..=2 => level,
-            9093 => raw::CONTROL_REGION_BEGIN,
-            9094 => raw::CONTROL_REGION_END,
+            level @ (raw::CONTROL_OFF | raw::CONTROL_ON | raw::CONTROL_FLUSH) => level,
+            raw::PCONTROL_REGION_BEGIN => raw::CONTROL_REGION_BEGIN,
+            raw::PCONTROL_REGION_END => raw::CONTROL_REGION_END,
             _ => return None,
         };
-        // SAFETY: these two levels come with a name, or with null from Fortran.
+        // SAFETY: the levels of a region come with its name, or with null from Fortran; the others read no argument.
         unsafe { Command::from_raw(command, args.arg.0 as _) }.ok()
     }
 
     /// Runs the error handler that MPI would run for this call, and returns the code.
     pub fn raise(&self, error: i32) -> i32 {
-        // SAFETY: the call is valid.
+        // SAFETY: the call holds the program's handles, and the core passes over one that is null or freed.
         unsafe { raw::qmpi_raise(&self.0, error) }
     }
 }

@@ -2,16 +2,20 @@
 
 use std::{ffi::CStr, fmt};
 
+/// What went wrong.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Error {
     /// One of `raw::ERR_*`.
     pub code: i32,
+    /// A sentence for the user. Without one, the error shows its code's description.
     pub cause: Option<String>,
 }
 
+/// The result of a function of QMPI's.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 impl Error {
+    /// An error with its cause.
     pub fn new(code: i32, cause: impl Into<String>) -> Error {
         Error { code, cause: Some(cause.into()) }
     }

@@ -1,13 +1,17 @@
 //! Attributes on every kind of handle, and shared ownership. For applications, libraries and tools.
 
-use crate::{Call, Error, Handle, Kind, Result, Status, Transfer, raw};
+use crate::{Call, Error, Handle, Kind, Result, Role, Status, Transfer, raw};
 use std::ffi::{c_int, c_void};
 
+/// Why an attribute is deleted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Reason {
+    /// [`Key::delete`] was called.
     Deleted,
+    /// [`Key::set`] was called with the same key.
     Replaced,
+    /// A `Wait` or a `Test` has completed the request.
     Completed,
     /// The last free, just before MPI gets it.
     Freed,
@@ -20,19 +24,23 @@ pub enum Reason {
 pub struct Event(raw::Deletion);
 
 impl Event {
+    /// The kind of handle that the attribute is on.
     pub fn kind(&self) -> Kind {
         Kind::of_handle(self.0.kind).expect("the core passes a kind of handle")
     }
 
+    /// The handle that the attribute is on.
     pub fn handle(&self) -> Handle {
         // SAFETY: the core points to a whole zero-extended word.
         unsafe { *self.0.handle.cast() }
     }
 
+    /// The attribute's value.
     pub fn value(&self) -> usize {
         self.0.value as usize
     }
 
+    /// Why the callback runs.
     pub fn reason(&self) -> Reason {
         match self.0.reason {
             raw::REASON_REPLACED => Reason::Replaced,
@@ -77,13 +85,14 @@ pub trait Watcher: Sync + 'static {
 pub struct Key(c_int);
 
 impl Key {
+    /// Makes a key whose attributes are reported to this watcher.
     pub fn new<W: Watcher>(watcher: &'static W) -> Result<Key> {
         unsafe extern "C-unwind" fn deleted<W: Watcher>(event: *const raw::Deletion, state: *mut c_void) {
             // SAFETY: `state` is the watcher given below, and `Event` is transparent.
             unsafe { (*state.cast::<W>()).deleted(&*event.cast()) }
         }
         unsafe extern "C-unwind" fn completed<W: Watcher>(event: *const raw::Deletion, state: *mut c_void) {
-            // SAFETY: as above.
+            // SAFETY: `state` is the watcher given below, and `Event` is transparent.
             unsafe { (*state.cast::<W>()).completed(&*event.cast()) }
         }
         let mut key = 0;
@@ -98,7 +107,7 @@ impl Key {
 
     /// Attributes that are still set keep their callbacks.
     pub fn free(mut self) -> Result<()> {
-        // SAFETY: the pointer is valid.
+        // SAFETY: the core only writes the key's own number.
         Error::check(unsafe { raw::qmpi_key_free(&mut self.0) })
     }
 
@@ -110,33 +119,31 @@ impl Key {
 
     /// Sets the attribute on the request that a successful call made.
     pub fn set_on_request(self, call: &Call, value: usize) -> Result<()> {
-        let index = call.function().index_of_kind(Kind::Request);
-        match index.filter(|&i| call.function().parameters()[i].shape == crate::table::Shape::Pointer) {
-            // SAFETY: the argument is null or points to the program's request variable.
-            Some(i) => Error::check(unsafe {
-                raw::qmpi_attr_set(Kind::Request as c_int, call.words()[i] as _, self.0, value as _)
-            }),
-            None => Error::check(raw::ERR_ARG),
-        }
+        let variable = call.word(Role::Requests).filter(|_| !call.function().has(Role::RequestCount));
+        let Some(variable) = variable else { return Error::check(raw::ERR_ARG) };
+        // SAFETY: the argument is null or points to the program's request variable.
+        Error::check(unsafe { raw::qmpi_attr_set(Kind::Request as c_int, variable as _, self.0, value as _) })
     }
 
+    /// The attribute's value, if the handle has one under this key.
     pub fn get(self, kind: Kind, handle: Handle) -> Result<Option<usize>> {
         let (mut value, mut found) = (std::ptr::null_mut(), 0);
-        // SAFETY: all pointers are valid.
+        // SAFETY: the three pointers lead to our own variables, and the core only compares the handle.
         let code =
             unsafe { raw::qmpi_attr_get(kind as c_int, (&raw const handle).cast(), self.0, &mut value, &mut found) };
         Error::check(code).map(|()| (found != 0).then_some(value as usize))
     }
 
+    /// Deletes the attribute, if the handle has one under this key.
     pub fn delete(self, kind: Kind, handle: Handle) -> Result<()> {
-        // SAFETY: the pointer is valid.
+        // SAFETY: a word is as wide as any handle, and the core only compares it.
         Error::check(unsafe { raw::qmpi_attr_delete(kind as c_int, (&raw const handle).cast(), self.0) })
     }
 }
 
 /// For a communicator, datatype, group, operation, info, window or file: one more free is needed.
 pub fn incref(kind: Kind, handle: Handle) -> Result<()> {
-    // SAFETY: the pointer is valid.
+    // SAFETY: a word is as wide as any handle, and the core only compares it.
     Error::check(unsafe { raw::qmpi_incref(kind as c_int, (&raw const handle).cast()) })
 }
 

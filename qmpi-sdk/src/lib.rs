@@ -21,23 +21,26 @@
 //!
 //! Applications use [`app`] and [`handles`], which need no library to link. [`raw`] is the twin of `qmpi.h`.
 
+#![warn(missing_docs)]
+
 pub mod app;
+mod arch;
 mod call;
 mod error;
 pub mod handles;
 pub mod mpi;
 mod per_thread;
 pub mod raw;
-pub mod table;
 mod tool;
 
 pub use app::Command;
 pub use call::{Binding, Call};
 pub use error::{Error, Result};
 pub use per_thread::PerThread;
+pub use qmpi_model as table;
+pub use qmpi_model::{Collective, Completion, Direction, Function, Kind, Operation, Role, Traits, args};
 pub use raw::{Address, Handle, Status, Transfer};
-pub use table::{Function, Kind, Traits, args};
 pub use tool::{Next, Setup, Tool, Want, parse_switch};
 
 #[doc(hidden)]
-pub use tool::init as __init;
+pub use tool::{construct as __construct, init as __init};

@@ -15,6 +15,7 @@ pub fn world_rank() -> Option<u32> {
     raw::qmpi_world_rank().try_into().ok()
 }
 
+/// The number of ranks in `mpi://WORLD`, once MPI has come up.
 pub fn world_size() -> Option<u32> {
     raw::qmpi_world_size().try_into().ok()
 }
@@ -32,7 +33,7 @@ pub fn library() -> Option<&'static str> {
 /// A constant, sentinel, predefined handle or error class, by its name in the standard.
 pub fn constant(name: &CStr) -> Option<i64> {
     let mut value = 0;
-    // SAFETY: both pointers are valid.
+    // SAFETY: the name is terminated, and `value` is ours.
     (unsafe { raw::qmpi_constant(name.as_ptr(), &mut value) } == 0).then_some(value)
 }
 
@@ -49,22 +50,27 @@ pub fn has(function: Function, large: bool) -> bool {
 /// What a live request moves. See [`Want`](crate::Want).
 pub fn request_transfer(request: Handle) -> Option<Transfer> {
     let mut transfer = Transfer::none(Function::WAIT);
-    // SAFETY: the pointer is valid, and the core only compares the handle.
+    // SAFETY: `transfer` is ours, and the core only compares the handle.
     (unsafe { raw::qmpi_request_transfer(request, &mut transfer) } != 0).then_some(transfer)
 }
 
+/// Who made an object.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Origin {
     /// Null, or plainly invalid.
     Null,
+    /// MPI's own, which the program must not free.
     Predefined,
+    /// Made by a call, and to be freed.
     User,
 }
 
+/// Who made the object behind a handle.
+///
 /// # Safety
 /// A datatype has not been freed.
 pub unsafe fn origin(kind: Kind, handle: Handle) -> Origin {
-    // SAFETY: the caller's promise.
+    // SAFETY: the core asks MPI only about a datatype, and that is still live.
     match unsafe { raw::qmpi_handle_origin(kind as c_int, handle) } {
         raw::ORIGIN_PREDEFINED => Origin::Predefined,
         raw::ORIGIN_USER => Origin::User,
@@ -77,7 +83,7 @@ pub unsafe fn origin(kind: Kind, handle: Handle) -> Origin {
 /// # Safety
 /// The arguments are valid for MPI.
 pub unsafe fn call<A: Args>(args: A) -> Result<(), i32> {
-    // SAFETY: the caller's promise.
+    // SAFETY: MPI may be given these arguments, and the call lives until it returns.
     match unsafe { raw::qmpi_call_mpi(Call::new(args).raw_mut()) } {
         0 => Ok(()),
         error => Err(error),

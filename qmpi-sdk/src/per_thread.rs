@@ -1,5 +1,6 @@
 //! State that each thread has to itself, for tools that count without locks.
 
+use crate::arch::thread_id;
 use std::cell::RefCell;
 use std::ffi::c_void;
 use std::sync::atomic::{AtomicPtr, AtomicU64, Ordering::*, compiler_fence};
@@ -26,23 +27,6 @@ struct Slot<T: 'static> {
     idle: &'static Idle<T>,
 }
 
-/// Never 0, and no two live threads have the same.
-#[inline(always)]
-fn thread_id() -> u64 {
-    // SAFETY: the thread's control block begins with its own address, by the x86-64 ABI for thread-local storage.
-    #[cfg(target_arch = "x86_64")]
-    unsafe {
-        let id;
-        std::arch::asm!("mov {}, fs:0", out(reg) id, options(pure, nomem, nostack, preserves_flags));
-        id
-    }
-    // SAFETY: it cannot fail.
-    #[cfg(not(target_arch = "x86_64"))]
-    unsafe {
-        libc::pthread_self()
-    }
-}
-
 impl<T: Send> Default for PerThread<T> {
     fn default() -> Self {
         unsafe extern "C" fn release<T: 'static>(slot: *mut c_void) {
@@ -52,7 +36,7 @@ impl<T: Send> Default for PerThread<T> {
             idle.lock().unwrap_or_else(PoisonError::into_inner).push(AtomicPtr::new(slot.cast()));
         }
         let mut key = 0;
-        // SAFETY: the pointer is valid.
+        // SAFETY: `key` is ours to write, and `release` takes what `find` puts under the key.
         assert_eq!(unsafe { libc::pthread_key_create(&mut key, Some(release::<T>)) }, 0, "out of thread keys");
         PerThread { key, recent: [const { AtomicPtr::new(std::ptr::null_mut()) }; _], idle: Box::leak(Box::default()) }
     }

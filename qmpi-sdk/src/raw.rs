@@ -1,11 +1,18 @@
 //! The twin of `qmpi.h`, which documents each item. A test holds the two together.
 
-use crate::table::Function;
+#![expect(missing_docs, reason = "each item has the name, and the description, of its twin in `qmpi.h`")]
+
+use qmpi_model::{Function, Role};
 use std::ffi::{c_char, c_int, c_uint, c_void};
+
+pub use qmpi_model::{Address, Handle};
 
 macro_rules! constants {
     ($($name:ident = $value:expr,)*) => {
-        $(pub const $name: c_int = $value;)*
+        $(
+            #[doc = concat!("`QMPI_", stringify!($name), "`.")]
+            pub const $name: c_int = $value;
+        )*
         #[doc(hidden)]
         pub const CONSTANTS: &[(&str, c_int)] = &[$((stringify!($name), $value)),*];
     };
@@ -21,27 +28,20 @@ constants! {
     REASON_DELETED = 1, REASON_REPLACED = 2, REASON_COMPLETED = 3, REASON_FREED = 4, REASON_FINALIZED = 5,
     RANK_NONE = -1, RANK_ANY = -2, RANK_OUTSIDE = -3, TAG_ANY = -1,
     KEY_INVALID = 0, KEY_OP_FUNCTION = 1, OP_C = 0, OP_C_LARGE = 1, OP_FORTRAN = 2, OP_FORTRAN_LARGE = 3,
-    BINDING_C = 0, BINDING_FORTRAN = 1, BINDING_F08 = 2, CALL_REPORTED = 1, FN_ALL = -1,
+    BINDING_C = 0, BINDING_FORTRAN = 1, BINDING_F08 = 2, FN_ALL = -1,
+    CALL_REPORTED = 1, CALL_BEFORE = 2, CALL_AFTER = 4,
     WANT_OUTPUT = 1, WANT_RECEIVES = 2, WANT_REQUESTS = 4,
     ORIGIN_NULL = 0, ORIGIN_PREDEFINED = 1, ORIGIN_USER = 2,
 }
 
-/// An MPI handle of any kind, as a zero-extended word.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
-#[repr(transparent)]
-pub struct Handle(pub u64);
-
-/// A pointer argument.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
-#[repr(transparent)]
-pub struct Address(pub usize);
-
-impl Address {
-    /// The address of something that MPI will read or write.
-    pub fn of<T: ?Sized>(place: *const T) -> Address {
-        Address(place.cast::<u8>() as usize)
-    }
-}
+/// The level of `MPI_Pcontrol` that begins a region, by the convention of existing profilers.
+pub const PCONTROL_REGION_BEGIN: c_int = 9093;
+/// The level of `MPI_Pcontrol` that ends a region.
+pub const PCONTROL_REGION_END: c_int = 9094;
+/// How many words of a call to `MPI_Pcontrol` hold what the program may have passed.
+pub const VARIADIC_WORDS: usize = 14;
+/// The [`CommInfo::id`] of `MPI_COMM_WORLD`.
+pub const WORLD_COMM_ID: u64 = 1;
 
 #[derive(Clone, Copy)]
 #[repr(C)]
@@ -61,6 +61,20 @@ impl Call {
     #[inline]
     pub const fn new(function: Function) -> Call {
         Call { function, binding: 0, large: 0, flags: 0, caller: 0, result: 0, spare: [0; 5], args: [0; 16] }
+    }
+
+    /// The argument that has this role, if the function has one.
+    #[inline(always)]
+    pub fn word(&self, role: Role) -> Option<u64> {
+        Some(self.args[self.function.position(role)?])
+    }
+
+    /// Changes the argument that has this role, if the function has one.
+    #[inline(always)]
+    pub fn set_word(&mut self, role: Role, word: u64) {
+        if let Some(position) = self.function.position(role) {
+            self.args[position] = word;
+        }
     }
 }
 
@@ -246,6 +260,8 @@ unsafe extern "C-unwind" {
     pub fn qmpi_request_transfer(request: Handle, transfer: *mut Transfer) -> c_int;
     pub fn qmpi_call_bytes(call: *const Call) -> i64;
     pub fn qmpi_call_peer(call: *const Call) -> c_int;
+    pub fn qmpi_call_comm(call: *const Call, info: *mut CommInfo) -> c_int;
+    pub fn qmpi_call_world_rank(call: *const Call, rank: c_int) -> c_int;
 
     pub fn qmpi_handle_origin(kind: c_int, handle: Handle) -> c_int;
     pub fn qmpi_call_made(call: *const Call, index: c_int, handle: *mut Handle) -> c_int;
@@ -269,7 +285,7 @@ macro_rules! optional {
             $($name: Option<unsafe extern "C-unwind" fn($($type),*) -> c_int>,)*
         }
 
-        /// A tool forces this as it starts: within an MPI call, `dlsym` would wait for any `dlopen` and clear `dlerror`.
+        /// A tool forces this as it is loaded. Later, `dlsym` would wait for any `dlopen` and clear `dlerror`.
         pub(crate) static OPTIONAL: std::sync::LazyLock<Optional> = std::sync::LazyLock::new(|| Optional {
             // SAFETY: the name is terminated, and the library gives the symbol this signature.
             $($name: unsafe {
@@ -284,8 +300,9 @@ macro_rules! optional {
             #[allow(non_snake_case)]
             #[inline]
             pub unsafe fn $name($($parameter: $type),*) -> c_int {
-                // SAFETY: the caller's promise.
-                OPTIONAL.$name.map_or(ERR_NO_TOOL, |function| unsafe { function($($parameter),*) })
+                let Some(function) = OPTIONAL.$name else { return ERR_NO_TOOL };
+                // SAFETY: it is the library's function of this name, which has the same contract.
+                unsafe { function($($parameter),*) }
             }
         )*
     };
@@ -311,6 +328,6 @@ optional! {
 /// # Safety
 /// `text` is null, or terminated and unchanged for `'a`.
 pub unsafe fn text<'a>(text: *const c_char) -> Option<&'a std::ffi::CStr> {
-    // SAFETY: the caller's promise.
+    // SAFETY: a pointer that is not null leads to a terminated string, which lasts for `'a`.
     (!text.is_null()).then(|| unsafe { std::ffi::CStr::from_ptr(text) })
 }

@@ -1,6 +1,6 @@
 //! The [`Tool`] trait, and the glue that puts it into the chain.
 
-use crate::{Call, Command, Error, Function, Kind, Result, raw};
+use crate::{Call, Command, Error, Function, Kind, Result, Role, raw};
 use std::ffi::{CString, c_int, c_void};
 use std::{fmt::Display, io::Write, str::FromStr};
 
@@ -8,6 +8,10 @@ use std::{fmt::Display, io::Write, str::FromStr};
 pub trait Tool: Sync + Sized + 'static {
     /// What `before` hands to `after`. It is `Copy` because an error handler may jump over both.
     type Carry: Copy;
+
+    /// Set this to false in a tool that does not implement [`finish`](Self::finish). In a program whose threads call
+    /// MPI at once, it saves the few nanoseconds that keep those threads out of a tool while it finishes.
+    const HAS_FINISH: bool = true;
 
     /// Makes one instance. MPI is not up yet.
     fn new(setup: &Setup) -> Result<Self>;
@@ -22,6 +26,7 @@ pub trait Tool: Sync + Sized + 'static {
         true
     }
 
+    /// Runs before the call goes on to the next tool, and at last to MPI.
     fn before(&self, call: &Call) -> Self::Carry;
 
     /// `error` is MPI's code. This does not run if an error handler throws or jumps.
@@ -65,7 +70,7 @@ impl Next {
     /// The call is for the function being intercepted, its arguments are valid, and `forward` is still running.
     #[inline(always)]
     pub unsafe fn pass(self, call: &mut Call) -> i32 {
-        // SAFETY: the caller's promise.
+        // SAFETY: the link is that of the running `forward`, and the call is valid for its function.
         unsafe { raw::next(self.0, call.raw_mut()) }
     }
 
@@ -74,7 +79,7 @@ impl Next {
     /// # Safety
     /// The arguments are valid for MPI.
     pub unsafe fn submit(self, call: &mut Call) -> i32 {
-        // SAFETY: the caller's promise.
+        // SAFETY: the link is the tool's own, and MPI may be given the call's arguments.
         unsafe { raw::qmpi_submit(self.0, call.raw_mut()) }
     }
 }
@@ -123,14 +128,17 @@ impl Setup {
         parse(text.trim()).map_err(|why| Error::new(raw::ERR_OPTION, format!("bad option {key}={text}: {why}")))
     }
 
+    /// An option read by its type's `FromStr`.
     pub fn parse<T: FromStr<Err: Display>>(&self, key: &str) -> Result<T> {
         self.parse_with(key, str::parse)
     }
 
+    /// An option that is a yes or a no.
     pub fn switch(&self, key: &str) -> Result<bool> {
         self.parse_with(key, |text| parse_switch(text).ok_or("use true or false"))
     }
 
+    /// Asks for a service.
     pub fn want(&self, what: Want) -> Result<()> {
         // SAFETY: the instance is alive.
         Error::check(unsafe { raw::qmpi_want(self.0, what as c_int) })
@@ -147,23 +155,52 @@ impl Setup {
 const ANY: u16 = u16::MAX;
 const ANY_WITH_VALUE: u16 = u16::MAX - 1;
 
+/// Runs a hook with a flag set that tells the accessors how far the call has come. No other tool sees the flag, and
+/// the compiler drops both stores where the hook asks nothing.
+#[inline(always)]
+fn flagged<R>(call: &mut Call, flag: c_int, hook: impl FnOnce(&Call) -> R) -> R {
+    let flags = call.0.flags;
+    call.0.flags = flags | flag as u32;
+    let result = hook(call);
+    call.0.flags = flags;
+    result
+}
+
 unsafe extern "C-unwind" fn intercept<T: Tool, const FUNCTION: u16>(
     link: *const raw::Link,
     call: *mut raw::Call,
 ) -> c_int {
-    // SAFETY: `install` gave a `T` as the state, for this function; `Call` is transparent, and ours until we return.
-    unsafe {
-        let (tool, call) = (&*(*link).state.cast::<T>(), &mut *call.cast::<Call>());
-        std::hint::assert_unchecked(FUNCTION >= ANY_WITH_VALUE || call.function().0 == FUNCTION);
-        let carry = tool.before(call);
-        let error = tool.forward(call, Next(link));
-        if FUNCTION < ANY_WITH_VALUE {
-            // Tells the compiler again, and holds even if a tool has changed the call and not a copy.
-            call.raw_mut().function = Function(FUNCTION);
-        }
-        tool.after(call, carry, if FUNCTION == ANY_WITH_VALUE { 0 } else { error });
-        error
+    // SAFETY: `install` gave a `T` as the state, for this function. `Call` is transparent, and ours until we return.
+    let (tool, call) = unsafe {
+        std::hint::assert_unchecked((*call).function.index() < Function::COUNT);
+        std::hint::assert_unchecked(FUNCTION >= ANY_WITH_VALUE || (*call).function.0 == FUNCTION);
+        (&*(*link).state.cast::<T>(), &mut *call.cast::<Call>())
+    };
+    let will_write_status = call.function().parameter(Role::Status).is_some_and(|status| !status.input);
+    let carry = if will_write_status {
+        flagged(
+            call,
+            raw::CALL_BEFORE,
+            #[inline(always)]
+            |call| tool.before(call),
+        )
+    } else {
+        tool.before(call)
+    };
+    // SAFETY: the link and the call are those that the chain handed us.
+    let error = unsafe { tool.forward(call, Next(link)) };
+    if FUNCTION < ANY_WITH_VALUE {
+        // Tells the compiler again, and holds even if a tool has changed the call and not a copy.
+        call.0.function = Function(FUNCTION);
     }
+    let reported_error = if FUNCTION == ANY_WITH_VALUE { 0 } else { error };
+    flagged(
+        call,
+        raw::CALL_AFTER,
+        #[inline(always)]
+        |call| tool.after(call, carry, reported_error),
+    );
+    error
 }
 
 /// The commonest functions get a copy of the hooks each, from which the compiler drops every question about the function.
@@ -182,7 +219,11 @@ fn interceptor<T: Tool>(function: Function) -> raw::Callback {
 unsafe extern "C-unwind" fn control<T: Tool>(state: *mut c_void, command: c_int, arg: *mut c_void) -> c_int {
     // SAFETY: `install` gave a `T` as the state, and the program gave the command's argument.
     let (tool, command) = unsafe { (&*state.cast::<T>(), Command::from_raw(command, arg)) };
-    command.and_then(|command| tool.control(command).map_err(|error| error.code)).err().unwrap_or(raw::SUCCESS)
+    match command.map(|command| tool.control(command)) {
+        Ok(Ok(())) => raw::SUCCESS,
+        Ok(Err(error)) => error.code,
+        Err(code) => code,
+    }
 }
 
 macro_rules! event {
@@ -208,9 +249,17 @@ fn install<T: Tool>(setup: &Setup) -> Result<()> {
         raw::qmpi_on_control(setup.0, Some(control::<T>), state);
         raw::qmpi_on_start(setup.0, event!(T, start), state);
         raw::qmpi_on_stop(setup.0, event!(T, stop), state);
-        raw::qmpi_on_finish(setup.0, event!(T, finish), state);
+        if T::HAS_FINISH {
+            raw::qmpi_on_finish(setup.0, event!(T, finish), state);
+        }
     }
     Ok(())
+}
+
+/// The constructor of [`define_tool!`](crate::define_tool). It does the SDK's lookups while this thread holds the
+/// loader's lock anyway, so that `init` need not take that lock.
+pub extern "C" fn construct() {
+    std::sync::LazyLock::force(&raw::OPTIONAL);
 }
 
 /// The `init` of [`define_tool!`](crate::define_tool).
@@ -224,7 +273,6 @@ pub unsafe fn init<T: Tool>(tool: *mut raw::Tool, name: &'static str) -> c_int {
         let _ = std::io::stderr().write_all(format!("qmpi: the tool `{name}` {panic}\n").as_bytes());
         std::process::abort()
     }));
-    std::sync::LazyLock::force(&raw::OPTIONAL);
     let Err(error) = install::<T>(&Setup(tool)) else { return raw::SUCCESS };
     let cause = error.cause.and_then(|cause| CString::new(cause).ok());
     // SAFETY: the instance is alive, and the message is null or terminated.
@@ -236,6 +284,12 @@ pub unsafe fn init<T: Tool>(tool: *mut raw::Tool, name: &'static str) -> c_int {
 macro_rules! define_tool {
     ($tool:ty, name = $name:literal, help = $help:literal
      $(, options = [$(($key:literal, $default:literal, $about:literal)),* $(,)?])? $(,)?) => {
+        const _: () = {
+            #[used]
+            #[unsafe(link_section = ".init_array")]
+            static CONSTRUCTOR: extern "C" fn() = $crate::__construct;
+        };
+
         #[unsafe(no_mangle)]
         #[allow(non_upper_case_globals)]
         pub static qmpi_tool_descriptor: $crate::raw::Descriptor = {

@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 
 /// The folders in which a name is searched: `QMPI_TOOL_PATH`, then the bundled tools.
 pub struct Places {
+    /// Those of `QMPI_TOOL_PATH`, in order.
     pub folders: Vec<PathBuf>,
     bundled: PathBuf,
 }
@@ -71,6 +72,7 @@ pub fn nearest<'a>(word: &str, known: impl Iterator<Item = &'a str>) -> Option<&
     scored.filter(|(score, _)| *score > 0.7).max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, name)| name)
 }
 
+/// One instance that a list asks for.
 #[derive(Clone, Debug)]
 pub struct Choice {
     /// The instance's name.
@@ -79,6 +81,7 @@ pub struct Choice {
     pub file: ToolFile,
     /// Every declared option that was given or has a default.
     pub options: Vec<(String, String)>,
+    /// The world ranks on which it runs, if not on all.
     pub ranks: Option<Ranks>,
 }
 
@@ -121,15 +124,7 @@ pub fn choose(
     }
     let file = match places.find(&entry.tool) {
         Ok(path) => ToolFile::read(&path)?,
-        Err(_) if !entry.tool.contains('/') && registered(&entry.tool) => ToolFile {
-            path: PathBuf::new(),
-            style: Style::Draft,
-            name: entry.tool.clone(),
-            help: String::new(),
-            abi: None,
-            options: Vec::new(),
-            wraps_libc: false,
-        },
+        Err(_) if !entry.tool.contains('/') && registered(&entry.tool) => ToolFile::linked_draft(&entry.tool),
         Err(error) => return Err(error),
     };
     if file.style == Style::Pmpi && earlier.iter().any(|choice| same_file(&choice.file.path, &file.path)) {

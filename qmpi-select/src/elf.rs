@@ -5,6 +5,7 @@ use object::read::elf::{Dyn, ElfFile64, FileHeader};
 use object::{Object, ObjectSymbol, ReadCache, ReadRef};
 use std::{fs::File, path::Path};
 
+/// An ELF file that is read as its parts are asked for.
 pub type Elf<'a> = ElfFile64<'a, object::Endianness, &'a ReadCache<File>>;
 
 /// Parses the file, reading only the parts that `work` asks for.
@@ -20,14 +21,19 @@ pub fn with<T>(path: &Path, work: impl FnOnce(&Elf) -> Result<T, String>) -> Res
     work(&elf)
 }
 
+/// What a file offers to the loader, and asks of it.
 #[derive(Debug, Default)]
 pub struct Linkage {
+    /// The symbols that it defines.
     pub exports: Vec<String>,
+    /// The symbols that it takes from others.
     pub imports: Vec<String>,
+    /// The libraries that it names as `DT_NEEDED`.
     pub needed: Vec<String>,
 }
 
 impl Linkage {
+    /// Reads the dynamic symbols and the dynamic section.
     pub fn of(elf: &Elf) -> Linkage {
         let mut linkage = Linkage::default();
         let (endian, sections) = (elf.endian(), elf.elf_section_table());
@@ -50,14 +56,17 @@ impl Linkage {
         linkage
     }
 
+    /// Whether it defines this symbol.
     pub fn exports(&self, name: &str) -> bool {
         self.exports.iter().any(|export| export == name)
     }
 
+    /// Whether it takes this symbol from another file.
     pub fn imports(&self, name: &str) -> bool {
         self.imports.iter().any(|import| import == name)
     }
 
+    /// Whether it is an MPI library.
     pub fn is_mpi(&self) -> bool {
         crate::MPI_MARKS.iter().all(|name| self.exports(name))
     }

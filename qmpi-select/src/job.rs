@@ -1,6 +1,7 @@
 //! A name for the job that all its ranks arrive at without talking, from what the launcher leaves behind.
 
-use std::{fs, hash::DefaultHasher, hash::Hash, hash::Hasher};
+use std::fs;
+use xxhash_rust::xxh3::Xxh3Default;
 
 /// Each is the same on all ranks of one launch. Together they tell launches apart.
 const LAUNCH_VARIABLES: [&str; 9] = [
@@ -31,14 +32,23 @@ fn hydra_launch() -> Option<Vec<String>> {
 
 /// Eight hex digits that name this launch. Without any launcher, each process has its own.
 pub fn key() -> String {
-    let mut hasher = DefaultHasher::new();
     let variables = LAUNCH_VARIABLES.map(std::env::var_os);
     let hydra = ["PMI_FD", "PMI_PORT"].iter().find_map(std::env::var_os).and_then(|_| hydra_launch());
     if launched_rank().is_none() && hydra.is_none() && variables.iter().all(Option::is_none) {
-        (std::process::id(), std::time::SystemTime::now()).hash(&mut hasher);
+        return key_of([format!("{} {:?}", std::process::id(), std::time::SystemTime::now())]);
     }
-    (variables, hydra).hash(&mut hasher);
-    format!("{:08x}", hasher.finish() as u32)
+    let values = variables.into_iter().map(|value| value.unwrap_or_default().into_encoded_bytes());
+    key_of(values.chain(hydra.into_iter().flatten().map(String::into_bytes)))
+}
+
+/// The low 32 bits of XXH3 of the parts, each followed by a zero byte. Ranks agree on it whatever built their library.
+fn key_of(parts: impl IntoIterator<Item: AsRef<[u8]>>) -> String {
+    let mut hasher = Xxh3Default::new();
+    for part in parts {
+        hasher.update(part.as_ref());
+        hasher.update(&[0]);
+    }
+    format!("{:08x}", hasher.digest() as u32)
 }
 
 /// The rank that a launcher gave this process, if one started it.
@@ -53,4 +63,9 @@ pub fn launched_rank() -> Option<u32> {
 pub fn folder_prefix() -> String {
     let label = crate::variable("QMPI_RUN").map_or("run".into(), |label| label.to_string_lossy().replace('/', "_"));
     format!("{label}-{}", key())
+}
+
+#[test]
+fn the_key_comes_from_a_specified_hash() {
+    assert_eq!(key_of(["ab", "c"]), format!("{:08x}", xxhash_rust::xxh3::xxh3_64(b"ab\0c\0") as u32));
 }

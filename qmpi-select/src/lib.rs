@@ -2,6 +2,8 @@
 //!
 //! Nothing here runs a tool's code, so the command can refuse a bad list before it starts the job.
 
+#![warn(missing_docs)]
+
 mod choose;
 pub mod elf;
 pub mod job;
@@ -12,7 +14,11 @@ pub use choose::{Choice, Places, choose, nearest};
 pub use tool_file::{Abi, Declared, Style, ToolFile};
 
 use std::ffi::OsString;
+use std::path::{Path, PathBuf};
 
+/// In bytes, for the text of `MPI_Get_library_version` on any MPI.
+pub const MAX_LIBRARY_VERSION: usize = 8192;
+/// How many instances a chain can hold.
 pub const MAX_TOOLS: usize = 64;
 /// In bytes, for an instance's name.
 pub const MAX_NAME: usize = 100;
@@ -30,20 +36,38 @@ pub fn variable(name: &str) -> Option<OsString> {
 }
 
 /// `QMPI_OUTPUT`, which holds one folder a run.
-pub fn output_root() -> std::path::PathBuf {
+pub fn output_root() -> PathBuf {
     variable("QMPI_OUTPUT").unwrap_or("qmpi-results".into()).into()
 }
 
+/// Why results cannot be written.
+#[derive(Debug, thiserror::Error)]
+#[error("cannot write to the output folder {}: {cause}. Choose another with -o or QMPI_OUTPUT", folder.display())]
+pub struct OutputError {
+    folder: PathBuf,
+    cause: std::io::Error,
+}
+
 /// Makes the output folder, and checks that runs can be made in it.
-pub fn prepare_output(root: &std::path::Path) -> Result<(), String> {
+pub fn prepare_output(root: &Path) -> Result<(), OutputError> {
     let probe = || {
         std::fs::create_dir_all(root)?;
         let path = std::ffi::CString::new(root.as_os_str().as_encoded_bytes())?;
         // SAFETY: the path is terminated.
-        let writable = unsafe { libc::access(path.as_ptr(), libc::W_OK | libc::X_OK) } == 0;
-        if writable { Ok(()) } else { Err(std::io::Error::last_os_error()) }
+        let is_writable = unsafe { libc::access(path.as_ptr(), libc::W_OK | libc::X_OK) } == 0;
+        if is_writable { Ok(()) } else { Err(std::io::Error::last_os_error()) }
     };
-    probe().map_err(|why| {
-        format!("cannot write to the output folder {}: {why}. Choose another with -o or QMPI_OUTPUT", root.display())
-    })
+    probe().map_err(|cause| OutputError { folder: root.into(), cause })
+}
+
+/// An MPI's name and release: the first line or clause of what `MPI_Get_library_version` has written.
+pub fn version_line(text: &[u8]) -> String {
+    let line = text.split(|byte| b"\0\n,".contains(byte)).next().unwrap_or_default();
+    String::from_utf8_lossy(line).split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+#[test]
+fn a_version_is_cut_at_its_first_line_or_clause() {
+    assert_eq!(version_line(b"MPICH Version:\t4.0.2\nMPICH Release date"), "MPICH Version: 4.0.2");
+    assert_eq!(version_line(b"Open MPI v4.1.4, package: Debian\0garbage"), "Open MPI v4.1.4");
 }

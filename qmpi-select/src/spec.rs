@@ -3,6 +3,7 @@
 use qmpi_sdk::{Error, Result, raw};
 use std::{fmt, ops::RangeInclusive, str::FromStr};
 
+/// One tool of a list, as it was typed.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Entry {
     /// A name, or a path if it has a `/`.
@@ -72,6 +73,7 @@ fn entry(text: &str) -> Result<Entry, &'static str> {
     if tool.is_empty() { Err("an entry names no tool") } else { Ok(Entry { tool, options }) }
 }
 
+/// Reads a list such as `profile, trace(off)`.
 pub fn parse(list: &str) -> Result<Vec<Entry>> {
     if list.len() > crate::MAX_LIST {
         return Err(Error::new(raw::ERR_LIMIT, format!("the list of tools is longer than {} bytes", crate::MAX_LIST)));
@@ -99,10 +101,12 @@ impl fmt::Display for Entry {
 pub struct Ranks(Vec<RangeInclusive<u32>>);
 
 impl Ranks {
+    /// Whether this rank is among them.
     pub fn contains(&self, rank: u32) -> bool {
         self.0.iter().any(|range| range.contains(&rank))
     }
 
+    /// The lowest of them.
     pub fn lowest(&self) -> u32 {
         self.0.iter().map(|range| *range.start()).min().unwrap_or(0)
     }

@@ -5,11 +5,16 @@ use object::{Object, ObjectSegment, ObjectSymbol, ObjectSymbolTable, RelocationT
 use qmpi_sdk::{Error, Result, raw};
 use std::{fmt, mem::offset_of, path::Path, path::PathBuf};
 
+/// The binary interface of an MPI.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Abi {
+    /// MPICH, and those that share its ABI, such as Intel MPI.
     Mpich,
+    /// Open MPI.
     OpenMpi,
+    /// The standard ABI of MPI 5.
     Standard,
+    /// None of these.
     Other,
 }
 
@@ -38,6 +43,7 @@ impl Abi {
     }
 }
 
+/// The interface that a tool is written against.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Style {
     /// Written against `qmpi.h` or the SDK.
@@ -48,21 +54,31 @@ pub enum Style {
     Draft,
 }
 
+/// An option that a tool declares.
 #[derive(Clone, Debug)]
 pub struct Declared {
+    /// Its name.
     pub key: String,
+    /// Its value if none is given.
     pub default: Option<String>,
+    /// One line about it.
     pub help: String,
 }
 
+/// What a file says about the tool in it.
 #[derive(Clone, Debug)]
 pub struct ToolFile {
+    /// Where it is.
     pub path: PathBuf,
+    /// Its interface.
     pub style: Style,
+    /// The tool's own name.
     pub name: String,
+    /// One line about the tool.
     pub help: String,
     /// `None` for a tool that runs on any MPI, or does not show its own.
     pub abi: Option<Abi>,
+    /// The options that it takes.
     pub options: Vec<Declared>,
     /// It also wraps libc's I/O or allocation, which works only when it is preloaded.
     pub wraps_libc: bool,
@@ -106,6 +122,20 @@ impl Image<'_, '_> {
 }
 
 impl ToolFile {
+    /// A tool for MPICH's draft that is linked into the program, and so has a name and no file.
+    pub fn linked_draft(name: &str) -> ToolFile {
+        ToolFile {
+            path: PathBuf::new(),
+            style: Style::Draft,
+            name: name.into(),
+            help: String::new(),
+            abi: None,
+            options: Vec::new(),
+            wraps_libc: false,
+        }
+    }
+
+    /// Reads a file, or says why it is no tool.
     pub fn read(path: &Path) -> Result<ToolFile> {
         elf::with(path, |elf| Self::inspect(path, elf))
             .map_err(|why| Error::new(raw::ERR_BAD_TOOL, format!("cannot use {} as a tool: {why}", path.display())))
@@ -163,8 +193,12 @@ impl ToolFile {
         let Some(table) = image.pointer(field(offset_of!(raw::Descriptor, options))) else { return Ok(()) };
         let option = |index: u64| {
             let at = table.wrapping_add(index * size_of::<raw::OptionSpec>() as u64);
-            let [key, default, help] = [0, 8, 16].map(|offset| image.text(at.wrapping_add(offset)));
-            Some(Declared { key: key?, default, help: help.unwrap_or_default() })
+            let text = |offset: usize| image.text(at.wrapping_add(offset as u64));
+            Some(Declared {
+                key: text(offset_of!(raw::OptionSpec, key))?,
+                default: text(offset_of!(raw::OptionSpec, fallback)),
+                help: text(offset_of!(raw::OptionSpec, help)).unwrap_or_default(),
+            })
         };
         self.options = (0..1024).map_while(option).collect();
         Ok(())

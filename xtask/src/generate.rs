@@ -1,7 +1,7 @@
 //! Turns the tables into the Rust and C that is committed beside the handwritten code.
 
 use crate::table::{self, Function, Parameter, Shape, is_handle};
-use crate::traits;
+use crate::{roles, traits};
 use anyhow::{Context, Result};
 use std::{fs, path::PathBuf};
 
@@ -15,7 +15,7 @@ fn lines(items: impl IntoIterator<Item = String>) -> String {
     items.into_iter().map(|line| line + "\n").collect()
 }
 
-/// The `Kind` of the SDK: kinds that are 64 bits wide in both forms are one.
+/// The `Kind` of the model: kinds that are 64 bits wide in both forms are one.
 fn rust_kind(kind: &str) -> String {
     match kind {
         "disp" => "Count".into(),
@@ -43,19 +43,21 @@ fn rust_parameter(function: &Function, p: &Parameter) -> String {
     format!("{}: {field} = {} {direction} {shape}", p.name, rust_kind(&p.kind))
 }
 
-fn sdk_table(functions: &[Function]) -> String {
+fn model_table(functions: &[Function]) -> String {
     let rows = functions.iter().enumerate().map(|(number, f)| {
         let blocking = functions.iter().find(|g| g.stem() == traits::operation(f)).unwrap_or(f);
         let parameters: Vec<String> = f.parameters.iter().map(|p| rust_parameter(f, p)).collect();
+        let roles: Vec<String> = roles::of(f).iter().map(|(role, index)| format!("{role}: {index}")).collect();
         format!(
-            "{number} {} {} {} -> {} like {} [{}] ({})",
+            "{number} {} {} {} -> {} like {} [{}] ({}) {{{}}}",
             f.stem().to_uppercase(),
             camel(&f.stem()),
             f.name,
             rust_kind(&f.returns),
             blocking.stem().to_uppercase(),
             traits::of(f).join(" "),
-            parameters.join(", ")
+            parameters.join(", "),
+            roles.join(", ")
         )
     });
     format!("// {NOTICE}\nfunctions! {{\n{}}}\n", lines(rows))
@@ -176,7 +178,7 @@ pub fn files() -> Result<Vec<(PathBuf, String)>> {
     let functions = table::load()?;
     let root = crate::root();
     Ok(vec![
-        (root.join("qmpi-sdk/src/generated/functions.rs"), sdk_table(&functions)),
+        (root.join("qmpi-model/src/generated/functions.rs"), model_table(&functions)),
         (root.join("qmpi-core/src/generated/exports.rs"), core_exports(&functions)),
         (root.join("qmpi-core/src/generated/draft_numberings.rs"), draft_numberings(&functions)?),
         splice("qmpi-sdk/include/qmpi.h", header_table(&functions))?,

@@ -3,6 +3,7 @@
 pub mod bench;
 pub mod generate;
 pub mod import;
+mod roles;
 pub mod synthetic;
 pub mod table;
 mod traits;

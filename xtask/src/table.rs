@@ -113,6 +113,10 @@ impl Function {
         self.flags.iter().any(|f| f == flag)
     }
 
+    pub fn has_parameter(&self, name: &str) -> bool {
+        self.parameters.iter().any(|parameter| parameter.name == name)
+    }
+
     /// `send` for `MPI_Send`.
     pub fn stem(&self) -> String {
         self.name["MPI_".len()..].to_lowercase()

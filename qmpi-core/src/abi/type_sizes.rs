@@ -1,30 +1,31 @@
 //! The sizes of predefined datatypes, kept once MPI has told them. Other handles are freed and used again.
 
-use qmpi_sdk::Handle;
+use crate::support::cache_place;
+use qmpi_model::Handle;
 use std::sync::atomic::{AtomicU16, Ordering::Relaxed};
 
-/// By a hash of the handle. A datatype whose place is taken is left out.
-pub struct TypeSizes {
-    handles: [Handle; 256],
-    /// 0 until it is known.
-    sizes: [AtomicU16; 256],
-}
+const PLACES: usize = 256;
 
-#[inline(always)]
-fn place(Handle(word): Handle) -> usize {
-    ((word as u32).wrapping_mul(0x9e37_79b9) >> 24) as usize
+/// By a hash of the handle. A datatype whose place an earlier one has taken is left out.
+pub struct TypeSizes {
+    handles: [Handle; PLACES],
+    /// 0 until it is known.
+    sizes: [AtomicU16; PLACES],
 }
 
 impl TypeSizes {
     pub fn of(predefined: impl DoubleEndedIterator<Item = Handle>) -> TypeSizes {
         let mut handles = [Handle(0); _];
-        predefined.rev().for_each(|handle| handles[place(handle)] = handle);
+        for handle in predefined.rev() {
+            handles[cache_place::<PLACES>(handle)] = handle;
+        }
         TypeSizes { handles, sizes: [const { AtomicU16::new(0) }; _] }
     }
 
     #[inline(always)]
     fn slot(&self, datatype: Handle) -> Option<&AtomicU16> {
-        (self.handles[place(datatype)] == datatype).then(|| &self.sizes[place(datatype)])
+        let place = cache_place::<PLACES>(datatype);
+        (self.handles[place] == datatype).then(|| &self.sizes[place])
     }
 
     #[inline(always)]
@@ -33,7 +34,7 @@ impl TypeSizes {
     }
 
     pub fn learn(&self, datatype: Handle, size: i64) {
-        if let Some((slot, size)) = self.slot(datatype).zip(size.try_into().ok()) {
+        if let (Some(slot), Ok(size)) = (self.slot(datatype), size.try_into()) {
             slot.store(size, Relaxed);
         }
     }

@@ -1,48 +1,109 @@
 //! The entries, which turn a call's registers into a `qmpi_call`. The assembler makes one for each form and caller.
 
-use super::Thread;
-use crate::adapters::pmpi::{Progress, Running};
-use qmpi_sdk::table::Shape;
-use qmpi_sdk::{Function, Kind, raw};
+use super::dispatch::Dispatch;
+use super::invoke::REGISTER_WORDS;
+use super::thread::{ThreadBlock, WrapperCell};
+use super::{Code, DISPATCH, Progress, Upcalls};
+use qmpi_model::{Function, Kind, Shape};
+use qmpi_sdk::raw;
 use std::arch::naked_asm;
 use std::mem::offset_of;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
 
-/// The bits of a handle argument that count: the upper half of a 32-bit argument is garbage.
-pub static HANDLE_MASK: AtomicU64 = AtomicU64::new(u64::MAX);
+/// Who calls through an entry.
+#[derive(Clone, Copy)]
+pub enum Caller {
+    Program,
+    /// A Fortran binding. Its entry is a gate: the call enters the chain if it is the noted one, and else goes to MPI.
+    Binding,
+    Tool,
+}
 
-pub const FROM_PROGRAM: u8 = 0;
-/// A gate: a Fortran binding's call enters the chain if it is the noted one, and else goes straight to MPI.
-pub const FROM_BINDING: u8 = 1;
-pub const FROM_TOOL: u8 = 2;
+/// One form's entries, in the order of [`Caller`].
+#[derive(Clone, Copy)]
+pub struct Entries(pub [Code; 3]);
 
-/// One bit for each argument passed as a 32-bit integer, or as a handle whose width depends on the MPI.
-const fn extended(function: Function, large: bool, handles: bool) -> u32 {
-    let (parameters, mut bits, mut i) = (function.parameters(), 0, 0);
-    while i < parameters.len() {
-        let kind = parameters[i].kind;
-        let wanted = if handles { kind.is_handle() && !matches!(kind, Kind::File) } else { kind.is_narrow(large) };
-        bits |= ((wanted && matches!(parameters[i].shape, Shape::Value)) as u32) << i;
-        i += 1;
+impl Entries {
+    /// Where a caller enters. Once handles are known to fill their words, that is after the code that cuts them.
+    pub fn address(self, function: Function, caller: Caller) -> usize {
+        let skipped = if DISPATCH.handles_are_known_to_fill_words() { prefix(function) } else { 0 };
+        self.0[caller as usize] as usize + padding(function) + skipped
+    }
+}
+
+/// The arguments that a register may hold with garbage in its upper half.
+#[derive(Clone, Copy)]
+enum Extension {
+    /// A 32-bit integer, which is sign-extended.
+    Integer { large: bool },
+    /// A handle whose width depends on the MPI.
+    Handle,
+}
+
+impl Extension {
+    const fn applies_to(self, kind: Kind) -> bool {
+        match self {
+            Extension::Integer { large } => kind.is_narrow(large),
+            Extension::Handle => kind.is_handle() && !matches!(kind, Kind::File),
+        }
+    }
+}
+
+/// One bit for each argument that is passed by value and needs this extension.
+const fn by_value(function: Function, extension: Extension) -> u32 {
+    let parameters = function.parameters();
+    let (mut bits, mut index) = (0, 0);
+    while index < parameters.len() {
+        if extension.applies_to(parameters[index].kind) && matches!(parameters[index].shape, Shape::Value) {
+            bits |= 1 << index;
+        }
+        index += 1;
     }
     bits
 }
 
-/// Whether handles fill their words, as all but MPICH's do. Before MPI is found, that is not known.
-pub static WIDE_HANDLES: AtomicBool = AtomicBool::new(false);
-
-/// An entry begins with an `and` of 7 bytes for each handle in a register. The rest begins a cache line.
-const fn prefix(function: Function, large: bool) -> usize {
-    7 * (extended(function, large, true) & 0x3f).count_ones() as usize
+/// What an entry does to an argument that is passed by value.
+pub fn extend(kind: Kind, large: bool, word: u64) -> u64 {
+    if (Extension::Integer { large }).applies_to(kind) {
+        word as i32 as u64
+    } else if Extension::Handle.applies_to(kind) {
+        word & DISPATCH.handle_mask.load(Relaxed)
+    } else {
+        word
+    }
 }
 
-const fn padding(function: Function, large: bool) -> usize {
-    prefix(function, large).wrapping_neg() % 64
+/// One test for the common case: the plain form, no flag, and small counts. `counts` is the counts or-ed together.
+#[inline(always)]
+pub fn is_plain_call(call: &raw::Call, counts: u64) -> bool {
+    // SAFETY: the function, the binding, `large` and the flags fill the call's first word, from its low end.
+    let header = unsafe { std::ptr::from_ref(call).cast::<u64>().read() };
+    (header | counts) < 1 << (8 * offset_of!(raw::Call, large))
 }
 
-/// How far from its symbol one of a form's entries begins. Wide handles skip the prefix.
-pub fn entry_offset(function: Function, large: bool) -> usize {
-    padding(function, large) + if WIDE_HANDLES.load(Relaxed) { prefix(function, large) } else { 0 }
+/// Gives a call the binding and the flags of another. The first word is written in one piece, because the next link
+/// reads it so, and a read that spans two fresh writes would have to wait.
+#[inline(always)]
+pub fn inherit_header(call: &mut raw::Call, original: &raw::Call) {
+    const KEPT: u64 = 0xffff << (8 * offset_of!(raw::Call, function)) | 0xff << (8 * offset_of!(raw::Call, large));
+    let header = std::ptr::from_mut(call).cast::<u64>();
+    // SAFETY: the function, the binding, `large` and the flags fill each call's first word, and take any bits.
+    unsafe { header.write(header.read() & KEPT | std::ptr::from_ref(original).cast::<u64>().read() & !KEPT) };
+}
+
+/// An entry begins with an `and` of 7 bytes for each handle in a register.
+const fn prefix(function: Function) -> usize {
+    7 * (by_value(function, Extension::Handle) % (1 << REGISTER_WORDS)).count_ones() as usize
+}
+
+/// The bytes before an entry that make the code after its prefix begin a cache line.
+const fn padding(function: Function) -> usize {
+    prefix(function).wrapping_neg() % 64
+}
+
+/// A binding makes a datatype of its own for an array section. The services must see it begin and end.
+const fn is_serviced_helper(function: Function) -> bool {
+    matches!(function, Function::TYPE_COMMIT | Function::TYPE_FREE)
 }
 
 macro_rules! push {
@@ -57,7 +118,7 @@ macro_rules! grow {
     };
 }
 
-const _: () = assert!(offset_of!(raw::Call, caller) == 8 && prefix(Function::TYPE_FREE, false) == 0);
+const _: () = assert!(offset_of!(raw::Call, caller) == 8 && offset_of!(raw::Call, large) == 3);
 
 /// Pushes argument `$i`, extended if it is a 32-bit integer.
 #[rustfmt::skip]
@@ -84,18 +145,19 @@ macro_rules! compare {
 }
 
 /// Cuts argument `$i` to the width of a handle, if it is one.
+#[rustfmt::skip]
 macro_rules! cut {
     ($i:literal, $register:literal) => {
-        concat!(".if ({handles} >> ", $i, ") & 1\n andq {mask}(%rip), %", $register, "\n.endif")
+        concat!(".if ({handles} >> ", $i, ") & 1\n andq {dispatch}+{mask}(%rip), %", $register, "\n.endif")
     };
 }
 
-/// Packs a call on the stack and hands it to the first link, or to `adapters::from_tool`.
+/// Packs a call on the stack and hands it to the first link, or to `call_from_tool`.
 ///
 /// Two kinds of a tool's call are not packed. One that no wrapper and no service waits for goes straight to MPI. One that
-/// is word for word the call that the running wrapper got lets that call go on, as `pmpi::go_on` would.
+/// is word for word the call that the running wrapper got lets that call go on down the chain.
 #[unsafe(naked)]
-pub unsafe extern "C-unwind" fn entry<const FUNCTION: u16, const LARGE: bool, const FROM: u8>() {
+pub unsafe extern "C-unwind" fn entry<U: Upcalls, const FUNCTION: u16, const LARGE: bool, const CALLER: u8>() {
     naked_asm!(
         ".p2align 6",
         ".cfi_startproc",
@@ -110,14 +172,14 @@ pub unsafe extern "C-unwind" fn entry<const FUNCTION: u16, const LARGE: bool, co
         "movq qmpi_thread@GOTTPOFF(%rip), %r11",
         "cmpq $0, %fs:{wrapper}(%r11)",
         "jne 3f",
-        "movq {unserviced}+16*{function}+8*{large}(%rip), %r10",
+        "movq {dispatch}+{unserviced}+16*{function}+8*{large}(%rip), %r10",
         "testq %r10, %r10",
         "jz 4f",
         "jmp *%r10",
         "3:",
         ".if !{value} && !{variadic}",
         "movq %fs:{wrapper}+{running_call}(%r11), %rax",
-        "cmpq ${continued}, %fs:{wrapper}+{progress}(%r11)",
+        "cmpq ${passed_on}, %fs:{wrapper}+{progress}(%r11)",
         "je 4f",
         "cmpw ${function}, (%rax)",
         "jne 4f",
@@ -147,7 +209,7 @@ pub unsafe extern "C-unwind" fn entry<const FUNCTION: u16, const LARGE: bool, co
         ".endr",
         "movq %r10, %fs:{wrapper}(%r11)",
         "movq %rsi, %fs:{wrapper}+{running_call}(%r11)",
-        "movq ${continued}, %fs:{wrapper}+{progress}(%r11)",
+        "movq ${passed_on}, %fs:{wrapper}+{progress}(%r11)",
         "ret",
         ".endif",
         "4:",
@@ -195,7 +257,7 @@ pub unsafe extern "C-unwind" fn entry<const FUNCTION: u16, const LARGE: bool, co
         "movq %rsp, %rdi",
         "call {from_tool}",
         ".else",
-        "movq {heads}+8*{function}(%rip), %rdi",
+        "movq {dispatch}+{heads}+8*{function}(%rip), %rdi",
         "movq %rsp, %rsi",
         "call *(%rdi)",
         ".endif",
@@ -208,52 +270,43 @@ pub unsafe extern "C-unwind" fn entry<const FUNCTION: u16, const LARGE: bool, co
         "ret",
         ".if {gate}",
         "2:",
-        // A binding makes a datatype for an array section. A tool's attributes must end with it.
-        ".if {function} == {type_free}",
-        "jmp {free_as_tool}",
+        ".if {serviced_helper}",
+        "jmp {as_tool}+{padding}",
         ".else",
-        "jmp *{real}+16*{function}+8*{large}(%rip)",
+        "jmp *{dispatch}+{real}+16*{function}+8*{large}(%rip)",
         ".endif",
         ".endif",
         ".cfi_endproc",
         function = const FUNCTION,
-        padding = const padding(Function(FUNCTION), LARGE),
+        padding = const padding(Function(FUNCTION)),
         large = const LARGE as u8,
-        gate = const (FROM == FROM_BINDING) as u8,
-        tool = const (FROM == FROM_TOOL) as u8,
+        gate = const (CALLER == Caller::Binding as u8) as u8,
+        tool = const (CALLER == Caller::Tool as u8) as u8,
         variadic = const (FUNCTION == Function::PCONTROL.0) as u8,
         value = const !matches!(Function(FUNCTION).returns(), Kind::Error) as u8,
-        count = const if FUNCTION == Function::PCONTROL.0 { 6 } else { Function(FUNCTION).parameters().len() },
-        integers = const extended(Function(FUNCTION), LARGE, false),
-        handles = const extended(Function(FUNCTION), LARGE, true),
+        count = const if FUNCTION == Function::PCONTROL.0 { REGISTER_WORDS } else { Function(FUNCTION).parameters().len() },
+        integers = const by_value(Function(FUNCTION), Extension::Integer { large: LARGE }),
+        handles = const by_value(Function(FUNCTION), Extension::Handle),
         frame = const size_of::<raw::Call>() + 8,
         result = const offset_of!(raw::Call, result),
         args = const offset_of!(raw::Call, args),
-        note = const offset_of!(Thread, note),
-        note_caller = const offset_of!(Thread, note_caller),
-        taken = const offset_of!(Thread, taken),
-        wrapper = const offset_of!(Thread, wrapper),
-        running_call = const offset_of!(Running, call),
-        progress = const offset_of!(Running, progress),
-        continued = const Progress::Continued as u8,
+        note = const offset_of!(ThreadBlock, fortran_note),
+        note_caller = const offset_of!(ThreadBlock, fortran_caller),
+        taken = const offset_of!(ThreadBlock, taken_notes),
+        wrapper = const offset_of!(ThreadBlock, wrapper.link),
+        running_call = const offset_of!(WrapperCell, call),
+        progress = const offset_of!(WrapperCell, progress),
+        passed_on = const Progress::PassedOn as u8,
         is_large = const offset_of!(raw::Call, large),
         next = const offset_of!(raw::Link, next),
-        mask = sym HANDLE_MASK,
-        unserviced = sym crate::chain::UNSERVICED,
-        heads = sym crate::chain::HEADS,
-        real = sym crate::mpi::REAL,
-        from_tool = sym crate::adapters::from_tool,
-        type_free = const Function::TYPE_FREE.0,
-        free_as_tool = sym entry::<{ Function::TYPE_FREE.0 }, false, FROM_TOOL>,
+        dispatch = sym DISPATCH,
+        mask = const offset_of!(Dispatch, handle_mask),
+        unserviced = const offset_of!(Dispatch, unserviced),
+        heads = const offset_of!(Dispatch, heads),
+        real = const offset_of!(Dispatch, real),
+        from_tool = sym U::call_from_tool,
+        serviced_helper = const is_serviced_helper(Function(FUNCTION)) as u8,
+        as_tool = sym entry::<U, FUNCTION, LARGE, { Caller::Tool as u8 }>,
         options(att_syntax),
     )
-}
-
-/// What `entry` does to an argument passed by value.
-pub fn extend(kind: Kind, large: bool, word: u64) -> u64 {
-    match kind {
-        _ if kind.is_narrow(large) => word as i32 as u64,
-        _ if kind.is_handle() && kind != Kind::File => word & HANDLE_MASK.load(Relaxed),
-        _ => word,
-    }
 }

@@ -1,0 +1,119 @@
+//! The functions through which a tool sets itself up.
+
+use super::{code_of, pointer_to};
+use crate::chain::{ControlCallback, Instance, LifeEvent};
+use crate::runtime::PROCESS;
+use crate::services::Demand;
+use qmpi_model::Function;
+use qmpi_sdk::raw::{self, Callback, ControlFn, EventFn};
+use std::ffi::{c_char, c_int};
+
+/// # Safety
+/// The callback takes this state, which lasts for ever.
+unsafe fn on_event(event: LifeEvent, tool: Option<&Instance>, callback: Option<EventFn>, state: usize) -> c_int {
+    let Some((tool, callback)) = tool.zip(callback) else { return raw::ERR_ARG };
+    // SAFETY: the tool has given this state with this callback.
+    unsafe { tool.on_event(event, callback, state) };
+    raw::SUCCESS
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C-unwind" fn qmpi_on_start(tool: Option<&Instance>, callback: Option<EventFn>, state: usize) -> c_int {
+    // SAFETY: the tool gives this state with this callback.
+    unsafe { on_event(LifeEvent::Start, tool, callback, state) }
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C-unwind" fn qmpi_on_stop(tool: Option<&Instance>, callback: Option<EventFn>, state: usize) -> c_int {
+    // SAFETY: the tool gives this state with this callback.
+    unsafe { on_event(LifeEvent::Stop, tool, callback, state) }
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C-unwind" fn qmpi_on_finish(tool: Option<&Instance>, callback: Option<EventFn>, state: usize) -> c_int {
+    // SAFETY: the tool gives this state with this callback.
+    unsafe { on_event(LifeEvent::Finish, tool, callback, state) }
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C-unwind" fn qmpi_on_control(
+    tool: Option<&Instance>,
+    callback: Option<ControlFn>,
+    state: usize,
+) -> c_int {
+    let Some((tool, callback)) = tool.zip(callback) else { return raw::ERR_ARG };
+    // SAFETY: the tool gives this state with this callback.
+    unsafe { tool.on_control(ControlCallback { callback, state }) };
+    raw::SUCCESS
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C-unwind" fn qmpi_intercept(
+    tool: Option<&'static Instance>,
+    number: c_int,
+    callback: Option<Callback>,
+    state: usize,
+) -> c_int {
+    code_of(|| {
+        let tool = tool.ok_or(raw::ERR_ARG)?;
+        let functions = match number {
+            raw::FN_ALL => Function::all().collect(),
+            _ => vec![Function::numbered(number).ok_or(raw::ERR_ARG)?],
+        };
+        for function in functions {
+            // SAFETY: the tool gives this state with this callback, for this function.
+            unsafe { tool.intercept(function, callback, state) };
+        }
+        if tool.is_active() {
+            PROCESS.update_chains();
+        }
+        Ok(())
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C-unwind" fn qmpi_tool_name(tool: &Instance) -> *const c_char {
+    tool.name.as_ptr()
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C-unwind" fn qmpi_tool_option(tool: &'static Instance, key: *const c_char) -> *const c_char {
+    // SAFETY: the key is null or terminated.
+    pointer_to(unsafe { raw::text(key) }.and_then(|key| tool.option(key.to_bytes())))
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C-unwind" fn qmpi_tool_fail(tool: &Instance, code: c_int, message: *const c_char) -> c_int {
+    // SAFETY: the message is null or terminated.
+    if let Some(message) = unsafe { raw::text(message) } {
+        *tool.failure.lock() = Some(message.to_string_lossy().into());
+    }
+    code
+}
+
+#[unsafe(no_mangle)]
+extern "C-unwind" fn qmpi_provide(_tool: &Instance, number: c_int) -> c_int {
+    let Some(function) = Function::numbered(number) else { return raw::ERR_ARG };
+    PROCESS.provide(function);
+    raw::SUCCESS
+}
+
+#[unsafe(no_mangle)]
+extern "C-unwind" fn qmpi_want(tool: &Instance, what: c_int) -> c_int {
+    if what & !(raw::WANT_OUTPUT | raw::WANT_RECEIVES | raw::WANT_REQUESTS) != 0 {
+        return raw::ERR_ARG;
+    }
+    if what & raw::WANT_OUTPUT != 0
+        && let Err(why) = PROCESS.services.output.prepare()
+    {
+        *tool.failure.lock() = Some(why.to_string());
+        return raw::ERR_OUTPUT;
+    }
+    PROCESS.require(Demand::from_bits_truncate(what as u32));
+    raw::SUCCESS
+}
+
+#[unsafe(no_mangle)]
+extern "C-unwind" fn qmpi_output_directory() -> *const c_char {
+    pointer_to(PROCESS.services.output.directory())
+}

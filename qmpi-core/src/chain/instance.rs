@@ -1,0 +1,231 @@
+//! The instances of tools, with the callbacks that each has registered.
+
+use super::Step;
+use once_cell::race::OnceRef;
+use parking_lot::Mutex;
+use qmpi_model::Function;
+use qmpi_sdk::raw::{self, Callback, ControlFn, EventFn, Target};
+use qmpi_select::{Choice, MAX_TOOLS};
+use std::ffi::{CStr, CString, c_int, c_void};
+use std::sync::atomic::{AtomicBool, AtomicPtr, Ordering::*};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum LifeEvent {
+    /// MPI has come up.
+    Start,
+    /// MPI is about to go down.
+    Stop,
+    /// The process is ending.
+    Finish,
+}
+
+#[derive(Clone, Copy)]
+struct EventCallback {
+    event: LifeEvent,
+    callback: EventFn,
+    state: usize,
+}
+
+/// What takes an instance's commands.
+pub struct ControlCallback {
+    pub callback: ControlFn,
+    pub state: usize,
+}
+
+struct OptionValue {
+    key: String,
+    value: CString,
+}
+
+/// What a `qmpi_tool *` points to. It is never freed.
+#[repr(C)]
+pub struct Instance {
+    /// It comes first, so that a resolved target leads back to its instance.
+    target: Target,
+    control: AtomicPtr<ControlCallback>,
+    /// Set once its `init` has succeeded; cleared on a rank outside `ranks=`, and at the end.
+    is_active: AtomicBool,
+    /// Its place in the chain, from 0.
+    pub position: usize,
+    pub choice: Choice,
+    pub name: CString,
+    options: Vec<OptionValue>,
+    /// By function.
+    steps: Mutex<Vec<Option<Step>>>,
+    events: Mutex<Vec<EventCallback>>,
+    /// Why its `init` is about to fail.
+    pub failure: Mutex<Option<String>>,
+}
+
+impl Instance {
+    pub fn new(choice: Choice, position: usize) -> &'static Instance {
+        let c_string = |text: &str| CString::new(text).unwrap_or_default();
+        let options =
+            choice.options.iter().map(|(key, value)| OptionValue { key: key.clone(), value: c_string(value) });
+        Box::leak(Box::new(Instance {
+            target: Target { send: send_to_one },
+            control: AtomicPtr::default(),
+            is_active: false.into(),
+            position,
+            name: c_string(&choice.name),
+            options: options.collect(),
+            steps: Mutex::new(vec![None; Function::COUNT]),
+            events: Mutex::default(),
+            failure: Mutex::default(),
+            choice,
+        }))
+    }
+
+    #[inline]
+    pub fn is_active(&self) -> bool {
+        self.is_active.load(Relaxed)
+    }
+
+    pub fn deactivate(&self) {
+        self.is_active.store(false, Release);
+    }
+
+    pub fn as_raw(&self) -> *mut raw::Tool {
+        std::ptr::from_ref(self).cast_mut().cast()
+    }
+
+    pub fn option(&self, key: &[u8]) -> Option<&CStr> {
+        let option = self.options.iter().find(|option| option.key.as_bytes().eq_ignore_ascii_case(key))?;
+        Some(&option.value)
+    }
+
+    /// Sets its callback for a function, or with `None` takes it away.
+    ///
+    /// # Safety
+    /// The callback takes this state, which lasts for ever, and calls to this function.
+    pub unsafe fn intercept(&'static self, function: Function, callback: Option<Callback>, state: usize) {
+        // SAFETY: the step goes into this function's chain alone.
+        let step = callback.map(|callback| unsafe { Step::new(callback, state, Some(self)) });
+        self.steps.lock()[function.index()] = step;
+    }
+
+    pub fn step(&self, function: Function) -> Option<Step> {
+        self.steps.lock()[function.index()]
+    }
+
+    /// # Safety
+    /// The callback takes this state, which lasts for ever.
+    pub unsafe fn on_control(&self, control: ControlCallback) {
+        // An earlier one is not freed, because another thread may be running it.
+        self.control.store(Box::into_raw(Box::new(control)), Release);
+    }
+
+    /// # Safety
+    /// The callback takes this state, which lasts for ever.
+    pub unsafe fn on_event(&self, event: LifeEvent, callback: EventFn, state: usize) {
+        self.events.lock().push(EventCallback { event, callback, state });
+    }
+
+    pub fn listens_to(&self, event: LifeEvent) -> bool {
+        self.events.lock().iter().any(|registered| registered.event == event)
+    }
+
+    pub fn notify(&self, event: LifeEvent) {
+        // A copy, because a callback may register another.
+        let callbacks = self.events.lock().clone();
+        for registered in callbacks.into_iter().filter(|registered| registered.event == event) {
+            // SAFETY: the tool gave this state with this callback.
+            unsafe { (registered.callback)(registered.state as _) }
+        }
+    }
+}
+
+#[inline]
+fn is_well_formed(command: c_int, arg: *mut c_void) -> bool {
+    match command {
+        raw::CONTROL_REGION_BEGIN | raw::CONTROL_REGION_END | raw::CONTROL_VALUE => !arg.is_null(),
+        _ => command >= 0,
+    }
+}
+
+unsafe extern "C-unwind" fn send_to_one(target: *const Target, command: c_int, arg: *mut c_void) -> c_int {
+    // SAFETY: a target with this function is the first field of its instance, whose callbacks are never freed.
+    let (instance, control) = unsafe {
+        let instance = &*target.cast::<Instance>();
+        (instance, instance.control.load(Acquire).as_ref())
+    };
+    if !instance.is_active() {
+        return raw::ERR_NO_TOOL;
+    }
+    if !is_well_formed(command, arg) {
+        return raw::ERR_ARG;
+    }
+    // SAFETY: the tool gave this state with this callback, and the program gave the command's argument.
+    control.map_or(raw::ERR_UNHANDLED, |control| unsafe { (control.callback)(control.state as _, command, arg) })
+}
+
+/// Of several instances' answers to a command, the first with the greatest weight is the answer of all.
+fn weight(code: c_int) -> u8 {
+    match code {
+        raw::ERR_NO_TOOL => 0,
+        raw::ERR_UNHANDLED => 1,
+        raw::SUCCESS => 2,
+        _ => 3,
+    }
+}
+
+unsafe extern "C-unwind" fn send_to_all(target: *const Target, command: c_int, arg: *mut c_void) -> c_int {
+    if command >= raw::CONTROL_USER {
+        return raw::ERR_ARG;
+    }
+    // SAFETY: a target with this function is the first field of the list.
+    let instances = unsafe { &*target.cast::<Instances>() };
+    let mut answer = raw::ERR_NO_TOOL;
+    for instance in instances.all() {
+        // SAFETY: the target is the instance's own, and the program gave the command's argument.
+        let code = unsafe { send_to_one(std::ptr::from_ref(instance).cast(), command, arg) };
+        if weight(code) > weight(answer) {
+            answer = code;
+        }
+    }
+    answer
+}
+
+/// The instances whose `init` has succeeded, in chain order. The list only grows, and is read without a lock.
+#[repr(C)]
+pub struct Instances {
+    /// The target `*`. It comes first, so that it leads back to the list.
+    everyone: Target,
+    by_position: [OnceRef<'static, Instance>; MAX_TOOLS],
+}
+
+impl Instances {
+    pub const fn new() -> Instances {
+        Instances { everyone: Target { send: send_to_all }, by_position: [const { OnceRef::new() }; _] }
+    }
+
+    #[inline]
+    pub fn all(&self) -> impl Iterator<Item = &'static Instance> + Clone {
+        self.by_position.iter().map_while(OnceRef::get)
+    }
+
+    pub fn active(&self) -> impl Iterator<Item = &'static Instance> + Clone {
+        self.all().filter(|instance| instance.is_active())
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.all().next().is_none()
+    }
+
+    /// Adds an instance and makes it active, unless another has taken its position. Returns whether it did.
+    pub fn add(&self, instance: &'static Instance) -> bool {
+        let is_added = self.by_position[instance.position].set(instance).is_ok();
+        instance.is_active.store(is_added, Release);
+        is_added
+    }
+
+    /// The target for an instance's name as people type it, or for `*`.
+    pub fn target(&'static self, name: &[u8]) -> Option<&'static Target> {
+        let name = name.trim_ascii();
+        if name == b"*" {
+            return Some(&self.everyone);
+        }
+        let instance = self.active().find(|instance| instance.name.to_bytes().eq_ignore_ascii_case(name))?;
+        Some(&instance.target)
+    }
+}

@@ -1,0 +1,205 @@
+//! The services on `Wait` and `Test`: they find which requests have completed, and run their attributes' callbacks.
+
+use super::Record;
+use super::links::Taken;
+use crate::abi::{HandleVariable, Mpi, RawStatus, StatusArray};
+use crate::chain::{Flags, Next, ValidCall};
+use crate::services::comms::Members;
+use crate::services::{Services, keys, receives};
+use qmpi_model::{Completion, Function, Handle, Kind, Operation, Role};
+use qmpi_sdk::Transfer;
+use qmpi_sdk::raw::{self, Deletion};
+use smallvec::{SmallVec, smallvec};
+use std::ffi::c_int;
+use std::mem::{ManuallyDrop, MaybeUninit};
+
+/// Puts into a receive's transfer what its status says.
+#[inline(never)]
+fn apply_status(mpi: &Mpi, transfer: &mut Transfer, members: Option<&Members>, status: &RawStatus) {
+    // MPI leaves the status of any other operation undefined, and in practice that of a nonblocking send-receive too.
+    if matches!(transfer.function().blocking(), Function::RECV | Function::MRECV) {
+        let world_rank = |rank| members.map_or(rank, |members| members.known_world_rank(rank));
+        receives::apply_status(mpi, transfer, &status.decode(mpi), world_rank);
+    }
+}
+
+#[inline(always)]
+fn completion_event(call: &ValidCall, handle: &Handle, status: &RawStatus, transfer: Option<&Transfer>) -> Deletion {
+    Deletion {
+        status: std::ptr::from_ref(status).cast(),
+        transfer: transfer.map_or(std::ptr::null(), std::ptr::from_ref),
+        ..keys::event(Kind::Request, handle, raw::REASON_COMPLETED, Some(call))
+    }
+}
+
+/// For each taken request that a call says it has finished with, the index of its status.
+fn status_indices(
+    mpi: &Mpi,
+    call: &ValidCall,
+    completion: Completion,
+    taken: &[Taken],
+) -> SmallVec<[Option<usize>; 4]> {
+    let mut indices = smallvec![None; taken.len()];
+    if call.flag_is_false(mpi) {
+        return indices;
+    }
+    match completion {
+        Completion::One | Completion::All => {
+            for (status_index, request) in indices.iter_mut().zip(taken) {
+                *status_index = Some(request.index);
+            }
+        }
+        Completion::Any | Completion::Some => {
+            for (status_index, request_index) in call.completed_indices(mpi).iter().enumerate() {
+                if let Ok(found) = taken.binary_search_by_key(&(request_index as usize), |request| request.index) {
+                    indices[found] = Some(status_index);
+                }
+            }
+        }
+    }
+    indices
+}
+
+/// Where a `Wait` or a `Test` has put the error of each request that it has finished with.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Errors {
+    /// In its result, which may be success.
+    InResult,
+    /// In the statuses, and its result is `MPI_ERR_IN_STATUS`.
+    InStatuses,
+    /// Nowhere: the call itself was refused, and its outputs mean nothing.
+    Refused,
+}
+
+impl Errors {
+    fn of(mpi: &Mpi, completion: Completion, error: c_int) -> Errors {
+        if error == 0 || matches!(completion, Completion::One | Completion::Any) {
+            Errors::InResult
+        } else if mpi.error_class(error) == mpi.error("MPI_ERR_IN_STATUS") {
+            Errors::InStatuses
+        } else {
+            Errors::Refused
+        }
+    }
+}
+
+impl Services {
+    /// Ends a taken request, or puts it back. `status` is its own, if the call has finished with it.
+    #[inline(always)]
+    fn conclude(&'static self, mpi: &Mpi, call: &ValidCall, taken: Taken, status: Option<&RawStatus>) {
+        if taken.variable.get() != mpi.null(Kind::Request) {
+            return self.keep(mpi, call, taken, status);
+        }
+        let Taken { handle, mut record, .. } = taken;
+        let status = status.unwrap_or(&RawStatus::EMPTY);
+        let Record { transfer, members, attributes, .. } = &mut *record;
+        if let Some(transfer) = transfer {
+            apply_status(mpi, transfer, members.as_deref(), status);
+        }
+        let mut event = completion_event(call, &handle, status, transfer.as_ref());
+        if let Some(only) = attributes.only() {
+            self.keys.report_completed(only, &mut event);
+            self.keys.report_deleted(only, &mut event);
+        } else {
+            std::hint::cold_path();
+            for attribute in attributes.newest_first() {
+                self.keys.report_completed(attribute, &mut event);
+            }
+            for attribute in attributes.newest_first() {
+                self.keys.report_deleted(attribute, &mut event);
+            }
+        }
+        self.requests.pool.give(record);
+    }
+
+    /// `conclude` for a request that is not complete, or is persistent.
+    #[inline(never)]
+    fn keep(&self, mpi: &Mpi, call: &ValidCall, mut taken: Taken, status: Option<&RawStatus>) {
+        let Some(status) = status.filter(|_| taken.record.is_started) else { return self.requests.put_back(taken) };
+        taken.record.is_started = false;
+        let (handle, attributes, mut transfer) = (taken.handle, taken.record.attributes.clone(), taken.record.transfer);
+        if let Some(transfer) = &mut transfer {
+            apply_status(mpi, transfer, taken.record.members.as_deref(), status);
+        }
+        // The callbacks may use the request, so it goes back first.
+        self.requests.put_back(taken);
+        let mut event = completion_event(call, &handle, status, transfer.as_ref());
+        for attribute in attributes.newest_first() {
+            self.keys.report_completed(attribute, &mut event);
+        }
+    }
+
+    /// `MPI_Wait`, which is common enough for a path of its own.
+    #[inline(always)]
+    pub(super) fn wait(&'static self, call: &mut ValidCall, next: Next) -> c_int {
+        const REQUEST: usize = Function::WAIT.position(Role::Requests).unwrap();
+        const STATUS: usize = Function::WAIT.position(Role::Status).unwrap();
+        let (request, given_status) = (call.args[REQUEST], call.args[STATUS]);
+        let found = self.running_mpi().filter(|_| !call.has(Flags::REPORTED)).and_then(|mpi| {
+            // SAFETY: the argument is null or points to the program's request.
+            let variable = unsafe { HandleVariable::at(mpi, Kind::Request, request) }?;
+            Some((mpi, ManuallyDrop::new(self.requests.take_for_call(mpi, 0, variable)?)))
+        });
+        let Some((mpi, taken)) = found else {
+            std::hint::cold_path();
+            return next.pass(call);
+        };
+        let mut status = RawStatus::EMPTY;
+        let is_ignored = given_status == mpi.status_ignore;
+        let mut copy = MaybeUninit::<raw::Call>::uninit();
+        // SAFETY: the copy gets the header, the caller and both arguments, which is all that a link reads of a call to
+        // `MPI_Wait`. Our status outlives it. The words go one at a time, as they were written: a wider read would wait.
+        let error = unsafe {
+            let copy = copy.as_mut_ptr();
+            copy.cast::<u64>().write(call.as_mut_ptr().cast::<u64>().read_volatile());
+            (*copy).caller = call.caller;
+            (*copy).args[REQUEST] = request;
+            (*copy).args[STATUS] = if is_ignored { &raw mut status as u64 } else { given_status };
+            next.pass(ValidCall::from_mut(copy))
+        };
+        // SAFETY: the argument is null, ignored, or points to the program's status.
+        if let Some(written) = unsafe { StatusArray::new(mpi, given_status, 1) }.get(0) {
+            status = written;
+        }
+        *status.error_mut(mpi) = error;
+        self.conclude(mpi, call, ManuallyDrop::into_inner(taken), Some(&status));
+        error
+    }
+
+    /// Every other `Wait` and `Test`.
+    pub(super) fn complete(&'static self, call: &mut ValidCall, next: Next) -> c_int {
+        let Some(mpi) = self.running_mpi() else { return next.pass(call) };
+        let mut taken = self.requests.take_all_for_call(mpi, call);
+        if taken.is_empty() {
+            return next.pass(call);
+        }
+        let Operation::Complete(completion) = call.function.operation() else {
+            unreachable!("the service is for completions")
+        };
+        let mut own_statuses = ManuallyDrop::new(SmallVec::<[RawStatus; 4]>::new());
+        let mut copy = **call;
+        if call.word(Role::Status) == Some(mpi.status_ignore) {
+            own_statuses.resize(call.status_count(), RawStatus::EMPTY);
+            copy.set_word(Role::Status, own_statuses.as_mut_ptr() as u64);
+        }
+        // SAFETY: the copy differs only in its statuses, which have room for any MPI's and outlive it.
+        let copy = unsafe { ValidCall::from_mut(&mut copy) };
+        let error = next.pass(copy);
+
+        let errors = Errors::of(mpi, completion, error);
+        let indices =
+            if errors == Errors::Refused { SmallVec::new() } else { status_indices(mpi, copy, completion, &taken) };
+        let statuses = copy.statuses(mpi);
+        for (position, request) in taken.drain(..).enumerate() {
+            let mut status = indices.get(position).copied().flatten().and_then(|index| statuses.get(index));
+            if errors == Errors::InStatuses {
+                status.take_if(|status| *status.error_mut(mpi) == mpi.error("MPI_ERR_PENDING"));
+            } else if let Some(status) = &mut status {
+                *status.error_mut(mpi) = error;
+            }
+            self.conclude(mpi, call, request, status.as_ref());
+        }
+        drop((ManuallyDrop::into_inner(taken), ManuallyDrop::into_inner(own_statuses)));
+        error
+    }
+}

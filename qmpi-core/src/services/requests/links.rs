@@ -1,0 +1,140 @@
+//! The services that follow a request from the call that makes it. `completion.rs` has those for `Wait` and `Test`.
+
+use super::{Record, Requests};
+use crate::abi::{HandleVariable, Mpi};
+use crate::chain::{Flags, Next, Step, ValidCall, service_step};
+use crate::services::{Demand, Inspection, Interest, Services, keys};
+use qmpi_model::{Function, Handle, Kind, Role, Traits};
+use qmpi_sdk::Transfer;
+use qmpi_sdk::raw::{self, Deletion};
+use smallvec::SmallVec;
+use std::ffi::c_int;
+use std::mem::ManuallyDrop;
+
+/// A request whose record a call has taken out of the table.
+pub(super) struct Taken {
+    /// Its place in the call's array.
+    pub index: usize,
+    pub variable: HandleVariable,
+    /// What the variable held before the call.
+    pub handle: Handle,
+    pub record: Box<Record>,
+}
+
+/// In the order of their indices. An error handler may jump over the frame that holds them, so they have no destructor.
+pub(super) type AllTaken = ManuallyDrop<SmallVec<[Taken; 4]>>;
+
+impl Requests {
+    /// Takes a request's record, if it has one. MPI is to get the shared request that a stand-in stands for.
+    #[inline(always)]
+    pub(super) fn take_for_call(&self, mpi: &Mpi, index: usize, variable: HandleVariable) -> Option<Taken> {
+        let handle = Some(variable.get()).filter(|&handle| handle != mpi.null(Kind::Request))?;
+        let record = self.take(handle)?;
+        if let Some(stand_in) = record.stand_in {
+            variable.set(stand_in.shared());
+        }
+        Some(Taken { index, variable, handle, record })
+    }
+
+    #[inline]
+    pub(super) fn take_all_for_call(&self, mpi: &Mpi, call: &ValidCall) -> AllTaken {
+        let requests = call.requests(mpi);
+        let count = if call.has(Flags::REPORTED) { 0 } else { requests.len() };
+        ManuallyDrop::new(
+            (0..count).filter_map(|index| self.take_for_call(mpi, index, requests.variable(index)?)).collect(),
+        )
+    }
+
+    /// Puts back a request that has survived the call, under the handle that it has now.
+    pub(super) fn put_back(&self, Taken { variable, record, .. }: Taken) {
+        if let Some(stand_in) = record.stand_in {
+            variable.set(stand_in.handle());
+        }
+        self.put(variable.get(), record);
+    }
+}
+
+impl Services {
+    /// What a live request moves, if a tool has asked for that to be kept.
+    pub fn request_transfer(&self, request: Handle) -> Option<Transfer> {
+        self.requests.with_record(request, |record| record.transfer)?
+    }
+
+    fn make_request(&'static self, call: &mut ValidCall, next: Next) -> c_int {
+        let error = next.pass(call);
+        let Some(mpi) = self.running_mpi().filter(|_| error == 0 && !call.has(Flags::REPORTED | Flags::OWN)) else {
+            return error;
+        };
+        let Some(variable) = call.variable(mpi, Role::Requests) else { return error };
+        // A receive from no one is the only shared receive, and is not worth a stand-in to tools that want only those.
+        let is_wanted = self.demand.get().contains(Demand::REQUESTS) || !mpi.is_shared_request(variable.get());
+        if !is_wanted || !mpi.looks_valid(Kind::Request, variable.get()) {
+            return error;
+        }
+        let mut transfer = Transfer::none(call.function);
+        if !self.quick_transfer(mpi, call, &mut transfer)
+            && let Some(inspection) = Inspection::of(self, call)
+        {
+            transfer = inspection.describe();
+        }
+        let mut record =
+            self.requests.replace_if_shared(mpi, variable).unwrap_or_else(|| self.requests.new_ordinary_record());
+        record.transfer = Some(transfer);
+        if transfer.source == raw::RANK_ANY {
+            let comm = call.object(mpi).filter(|comm| comm.handle() != mpi.comm_world);
+            record.members = comm.and_then(|comm| self.all_members(mpi, comm));
+        }
+        self.requests.put(variable.get(), record);
+        error
+    }
+
+    /// Open MPI may put a new handle in a request's place when it is started.
+    fn start_requests(&self, call: &mut ValidCall, next: Next) -> c_int {
+        let Some(mpi) = self.running_mpi() else { return next.pass(call) };
+        let all_taken = self.requests.take_all_for_call(mpi, call);
+        let error = next.pass(call);
+        for mut taken in ManuallyDrop::into_inner(all_taken) {
+            taken.record.is_started |= error == 0;
+            self.requests.put_back(taken);
+        }
+        error
+    }
+
+    fn free_request(&'static self, call: &mut ValidCall, next: Next) -> c_int {
+        let Some(mpi) = self.running_mpi() else { return next.pass(call) };
+        for Taken { handle, record, .. } in ManuallyDrop::into_inner(self.requests.take_all_for_call(mpi, call)) {
+            let transfer = record.transfer.as_ref().map_or(std::ptr::null(), std::ptr::from_ref);
+            let mut event = Deletion { transfer, ..keys::event(Kind::Request, &handle, raw::REASON_FREED, Some(call)) };
+            for attribute in record.attributes.newest_first() {
+                self.keys.report_deleted(attribute, &mut event);
+            }
+            self.requests.pool.give(record);
+        }
+        next.pass(call)
+    }
+
+    pub(in crate::services) fn request_step(&'static self, function: Function, interest: &Interest) -> Option<Step> {
+        let demand = self.demand.get();
+        let follows_completion = demand.intersects(Demand::REQUESTS | Demand::RECEIVES | Demand::REQUEST_ATTRIBUTES);
+        // A tool that sees MPI_Start can ask what it starts.
+        let follows_persistent = || {
+            follows_completion || (interest.is_watched)(Function::START) || (interest.is_watched)(Function::STARTALL)
+        };
+        let make = service_step!(self => Services, Services::make_request);
+        if function.is(Traits::PERSISTENT) {
+            follows_persistent().then_some(make)
+        } else if function.is(Traits::NONBLOCKING) {
+            let is_wanted_receive = demand.contains(Demand::RECEIVES) && function.is(Traits::RECEIVES);
+            (demand.contains(Demand::REQUESTS) || is_wanted_receive).then_some(make)
+        } else if function == Function::WAIT {
+            follows_completion.then(|| service_step!(self => Services, Services::wait))
+        } else if function.is(Traits::COMPLETES) {
+            follows_completion.then(|| service_step!(self => Services, Services::complete))
+        } else if function.is(Traits::STARTS) {
+            follows_persistent().then(|| service_step!(self => Services, Services::start_requests))
+        } else {
+            (function == Function::REQUEST_FREE && follows_persistent())
+                .then(|| service_step!(self => Services, Services::free_request))
+        }
+    }
+}

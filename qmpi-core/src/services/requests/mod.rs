@@ -1,0 +1,154 @@
+//! What we keep about each request, by its handle.
+//!
+//! A call that may free a request first takes its record out of the table, and puts it back if the request survives.
+//! MPI may give a freed handle to another thread at once, and that thread must not find our record.
+
+mod completion;
+mod exchange;
+mod links;
+mod pool;
+mod stand_ins;
+
+use super::comms::Members;
+use super::keys::{Attribute, Attributes};
+use crate::abi::{HandleVariable, Mpi};
+use crate::support::Table;
+use pool::{Pool, RecordKind};
+use qmpi_model::Handle;
+use qmpi_sdk::{Transfer, raw};
+use stand_ins::{RecentStandIns, StandIn};
+use std::ffi::c_int;
+use std::sync::Arc;
+
+/// What we know of one request.
+#[derive(Default)]
+struct Record {
+    attributes: Attributes,
+    /// The stand-in that this record belongs to for good, if it has one.
+    stand_in: Option<&'static StandIn>,
+    transfer: Option<Transfer>,
+    /// For a receive from any source on a communicator other than the world.
+    members: Option<Arc<Members>>,
+    /// A persistent request that has been started and has not completed.
+    is_started: bool,
+    /// In the pool, the next record.
+    next_idle: Option<Box<Record>>,
+}
+
+impl Record {
+    #[inline(always)]
+    fn clear(&mut self) {
+        self.attributes.clear();
+        self.transfer = None;
+        self.is_started = false;
+        if self.members.is_some() {
+            std::hint::cold_path();
+            self.members = None;
+        }
+    }
+}
+
+enum Entry {
+    Ordinary(Box<Record>),
+    /// It stays in the table between its uses, and holds the record itself.
+    StandIn(&'static StandIn),
+}
+
+impl Entry {
+    fn with_record<T>(&mut self, work: impl FnOnce(&mut Record) -> T) -> Option<T> {
+        match self {
+            Entry::Ordinary(record) => Some(work(record)),
+            Entry::StandIn(stand_in) => stand_in.record.with(work),
+        }
+    }
+}
+
+pub struct Requests {
+    table: Table<Handle, Entry>,
+    recent_stand_ins: RecentStandIns,
+    pool: Pool,
+}
+
+impl Requests {
+    pub const fn new() -> Requests {
+        Requests { table: Table::new(), recent_stand_ins: RecentStandIns::new(), pool: Pool::new() }
+    }
+
+    #[inline(always)]
+    fn take(&self, request: Handle) -> Option<Box<Record>> {
+        match self.recent_stand_ins.find(request) {
+            Some(stand_in) => stand_in.record.take(),
+            None => self.take_from_table(request),
+        }
+    }
+
+    #[inline(never)]
+    fn take_from_table(&self, request: Handle) -> Option<Box<Record>> {
+        let mut held = None;
+        let removed = self.table.remove_if(&request, |_, entry| {
+            let Entry::StandIn(stand_in) = entry else { return true };
+            held = stand_in.record.take();
+            false
+        });
+        if let Some((_, Entry::Ordinary(record))) = removed { Some(record) } else { held }
+    }
+
+    #[inline(always)]
+    fn put(&self, request: Handle, record: Box<Record>) {
+        match record.stand_in {
+            Some(stand_in) => stand_in.record.put(record),
+            None => self.put_into_table(request, record),
+        }
+    }
+
+    #[inline(never)]
+    fn put_into_table(&self, request: Handle, record: Box<Record>) {
+        self.table.insert(request, Entry::Ordinary(record));
+    }
+
+    /// Runs `work` under a lock, if the request has a record.
+    fn with_record<T>(&self, request: Handle, work: impl FnOnce(&mut Record) -> T) -> Option<T> {
+        match self.recent_stand_ins.find(request) {
+            Some(stand_in) => stand_in.record.with(work),
+            None => self.table.get_mut(&request)?.with_record(work),
+        }
+    }
+
+    /// The same, with a new record if need be. It fails only for a stand-in that is not in use.
+    fn with_new_record<T>(&self, request: Handle, work: impl FnOnce(&mut Record) -> T) -> Option<T> {
+        match self.recent_stand_ins.find(request) {
+            Some(stand_in) => stand_in.record.with(work),
+            None => self
+                .table
+                .entry(request)
+                .or_insert_with(|| Entry::Ordinary(self.new_ordinary_record()))
+                .with_record(work),
+        }
+    }
+
+    #[inline(always)]
+    fn new_ordinary_record(&self) -> Box<Record> {
+        self.pool.take(RecordKind::Ordinary).unwrap_or_default()
+    }
+
+    pub fn with_attributes<T>(&self, request: Handle, work: impl FnOnce(&mut Attributes) -> Option<T>) -> Option<T> {
+        self.with_record(request, |record| work(&mut record.attributes))?
+    }
+
+    /// Returns the attribute that it replaces. A shared request is replaced in its variable.
+    pub fn set_attribute(
+        &'static self,
+        mpi: &'static Mpi,
+        variable: HandleVariable,
+        attribute: Attribute,
+    ) -> Result<Option<Attribute>, c_int> {
+        let Some(mut record) = self.replace_if_shared(mpi, variable) else {
+            return self
+                .with_new_record(variable.get(), |record| record.attributes.set(attribute))
+                .ok_or(raw::ERR_HANDLE);
+        };
+        record.attributes.set(attribute);
+        self.put(variable.get(), record);
+        Ok(None)
+    }
+}
