@@ -3,7 +3,7 @@ QMPI ?= target/release/qmpi
 DIST ?= target/dist
 NAME := qmpi-$(VERSION)-x86_64-linux
 
-.PHONY: build demo test test-all bench fuzz dist lint
+.PHONY: build demo test-quick test test-all bench fuzz dist lint
 
 build:
 	cargo build --release --locked --package qmpi-cli
@@ -11,13 +11,16 @@ build:
 demo: build
 	PATH="$(CURDIR)/target/release:$$PATH" scripts/demo.sh
 
+test-quick:
+	cargo test --workspace --locked --no-fail-fast --lib --bins --test objects --test round_trip --test quick
+
 test:
 	scripts/setup.sh
 	cargo test --workspace --locked --no-fail-fast
 
 test-all:
 	scripts/setup.sh all
-	QMPI_TEST_MPIS="mpich openmpi mpich5 abi openmpi5 intel" QMPI_TEST_ALL=1 QMPI_SOAK_CALLS=100000000 \
+	QMPI_TEST_MPIS="mpich openmpi mpich5 abi openmpi5 intel" QMPI_TEST_ALL=1 QMPI_TEST_STRICT=1 QMPI_SOAK_CALLS=100000000 \
 		cargo test --workspace --locked --no-fail-fast
 
 bench: build

@@ -1,8 +1,8 @@
 //! Cargo installs only executables, so the command carries the libraries, the headers and the SDK inside it.
 
-use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::{env, fs, process::Command};
+use xxhash_rust::xxh3::Xxh3Default;
 
 fn files(folder: &Path) -> Vec<PathBuf> {
     let mut paths: Vec<PathBuf> = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).collect();
@@ -60,12 +60,15 @@ fn main() {
     }
     payload.push(("share/qmpi/LICENSE".into(), root.join("LICENSE")));
 
-    let mut hasher = DefaultHasher::new();
-    payload.iter().for_each(|(name, path)| (name, fs::read(path).unwrap()).hash(&mut hasher));
+    let mut hasher = Xxh3Default::new();
+    for (name, path) in &payload {
+        hasher.update(name.as_os_str().as_encoded_bytes());
+        hasher.update(&fs::read(path).unwrap());
+    }
     let entries: String = payload.iter().map(|(name, path)| format!("({name:?}, include_bytes!({path:?})),")).collect();
     let source = format!(
         "pub const FILES: &[(&str, &[u8])] = &[{entries}];\npub const ID: &str = \"{:016x}\";\n",
-        hasher.finish()
+        hasher.digest()
     );
     fs::write(out.join("payload.rs"), source).unwrap();
 }

@@ -1,6 +1,8 @@
 #!/usr/bin/env bash
 # Installs what the tests lack, saying what. `setup.sh all` adds the four MPIs of `make test-all` under target/mpis;
 # `setup.sh bench` installs only what the benchmarks need.
+#
+# Root on Debian gets Debian's MPIs and programs. Anyone who lacks those gets two MPIs from conda-forge under target/mpis.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -9,22 +11,46 @@ if [ "${1:-}" != bench ]; then
     packages+=(libclang-dev libunwind-dev otf2-tools libotf2-trace-dev hpcc quantum-espresso quantum-espresso-data
         chromium valgrind cmake pkg-config iproute2 tcl git python3-venv)
 fi
-if ! command -v dpkg-query >/dev/null; then
-    echo "The tests need Debian or a derivative, for these packages: ${packages[*]}" >&2
-    exit 1
-fi
 missing=()
 for package in "${packages[@]}"; do
     [ "$(dpkg-query --show --showformat='${db:Status-Status}' "$package" 2>/dev/null)" = installed ] || missing+=("$package")
 done
-if [ ${#missing[@]} -gt 0 ]; then
+if [ ${#missing[@]} -gt 0 ] && [ "$(id -u)" = 0 ] && command -v apt-get >/dev/null; then
     echo "Installing Debian packages: ${missing[*]}"
-    as_root=(env DEBIAN_FRONTEND=noninteractive)
-    [ "$(id -u)" = 0 ] || as_root=(sudo "${as_root[@]}")
-    "${as_root[@]}" apt-get update -qq
-    "${as_root[@]}" apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+    apt-get update -qq
+    DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+    missing=()
+fi
+if [ ${#missing[@]} -gt 0 ] && [ -n "${1:-}" ]; then
+    echo "This needs Debian or a derivative, with these packages, which only root can install: ${missing[*]}" >&2
+    exit 1
 fi
 [ "${1:-}" != bench ] || exit 0
+
+# Installs packages from conda-forge into target/mpis/NAME, unless they are there.
+from_conda() {
+    local folder=target/mpis/$1
+    shift
+    [ "$(cat "$folder/installed" 2>/dev/null)" != "$*" ] || return 0
+    if ! command -v micromamba >/dev/null; then
+        echo "Put micromamba on PATH, which is one file and needs no root, to get $* from conda-forge" >&2
+        exit 1
+    fi
+    echo "Installing from conda-forge into $folder: $*"
+    micromamba create --yes --quiet --prefix "$PWD/$folder" --channel conda-forge "$@"
+    echo "$*" >"$folder/installed"
+}
+
+# The tests take this file for the sign to use conda-forge's MPIs.
+mkdir -p target/mpis
+rm -f target/mpis/default-is-conda
+if [[ " ${missing[*]} " =~ \ (libmpich-dev|mpich|libopenmpi-dev|openmpi-bin|gfortran)\  ]]; then
+    touch target/mpis/default-is-conda
+fi
+if [ -e target/mpis/default-is-conda ] || [ "${1:-}" = all ]; then
+    from_conda mpich5 mpich=5.0 gfortran
+    from_conda openmpi5 openmpi=5.0 gfortran
+fi
 
 # Makes a Python environment with these packages, unless it is there.
 from_pypi() {
@@ -48,17 +74,6 @@ fi
 # Intel's benchmarks come with its MPI, and run on any MPI of the MPICH ABI.
 from_pypi target/mpis/intel impi-rt impi-devel
 [ "${1:-}" = all ] || exit 0
-
-if ! command -v micromamba >/dev/null; then
-    echo "make test-all needs micromamba, for MPICH 5 and Open MPI 5 from conda-forge" >&2
-    exit 1
-fi
-for mpi in mpich openmpi; do
-    if [ ! -x "target/mpis/${mpi}5/bin/gfortran" ]; then
-        echo "Installing from conda-forge into target/mpis/${mpi}5: $mpi=5.0 gfortran"
-        micromamba create --yes --quiet --prefix "$PWD/target/mpis/${mpi}5" --channel conda-forge "$mpi=5.0" gfortran
-    fi
-done
 
 # Debian's HPCC is for Open MPI 4, and mpi4py's wheel has no build for the standard ABI.
 if [ ! -d target/mpis/mpi4py-abi ]; then

@@ -7,7 +7,9 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     std::fs::write(&path, bytes).unwrap();
     if let Ok(records) = Records::open(&path) {
         Scale::of(&records.process).wall_time(records.process.stopped);
-        records.all::<cells::Site>().for_each(|site| _ = records.text(site.function));
+        for site in records.all::<cells::Site>() {
+            records.text(site.function);
+        }
         assert!(records.streams(200).flatten().count() as u64 <= records.event_bytes());
     }
     std::fs::remove_file(path).unwrap();

@@ -1,10 +1,10 @@
 //! `qmpi doctor`: will this program, under these tools, be intercepted?
 
-use crate::program::{Program, Use};
+use crate::program::{self, Program, Use};
 use crate::{payload, text, tools};
-use anyhow::{Context, Result};
-use qmpi_select::Choice;
-use std::ffi::{CStr, OsStr};
+use anyhow::{Result, bail};
+use qmpi_select::{Abi, Choice};
+use std::ffi::OsStr;
 use std::io::Write;
 use std::path::Path;
 use std::process::ExitCode;
@@ -16,10 +16,13 @@ struct Findings {
 }
 
 impl Findings {
-    fn add(&mut self, outcome: Result<String, String>) {
-        self.failed |= outcome.is_err();
-        self.text +=
-            &outcome.map_or_else(|fault| text::wrap("problem  ", &fault), |fact| text::wrap("ok       ", &fact));
+    fn ok(&mut self, fact: &str) {
+        self.text += &text::wrap("ok       ", fact);
+    }
+
+    fn problem(&mut self, problem: &str) {
+        self.failed = true;
+        self.text += &text::wrap("problem  ", problem);
     }
 
     fn note(&mut self, note: &str) {
@@ -27,87 +30,83 @@ impl Findings {
     }
 }
 
+/// The MPI that a program is linked to.
+struct Mpi {
+    abi: Abi,
+    version: String,
+}
+
 fn version(library: &Path) -> Option<String> {
-    let mut text = vec![0u8; 8193];
-    // SAFETY: it is an MPI library, and the standard allows this call before MPI starts. No MPI's text is longer.
+    let mut text = vec![0u8; qmpi_select::MAX_LIBRARY_VERSION + 1];
+    // SAFETY: the file is the MPI that the user's program loads, and the standard allows this call, with this
+    // signature, before MPI starts. The buffer is longer than any MPI's text.
     unsafe {
         let library = std::mem::ManuallyDrop::new(libloading::Library::new(library).ok()?);
-        library.get::<unsafe extern "C" fn(*mut u8, &mut i32) -> i32>(b"PMPI_Get_library_version").ok()?(
-            text.as_mut_ptr(),
-            &mut 0,
-        );
+        let ask = library.get::<unsafe extern "C" fn(*mut u8, &mut i32) -> i32>(b"PMPI_Get_library_version").ok()?;
+        ask(text.as_mut_ptr(), &mut 0);
     }
-    Some(
-        CStr::from_bytes_until_nul(&text)
-            .ok()?
-            .to_str()
-            .ok()?
-            .split(['\n', ','])
-            .next()?
-            .split_whitespace()
-            .collect::<Vec<_>>()
-            .join(" "),
-    )
+    Some(qmpi_select::version_line(&text))
+}
+
+fn find_program(word: &OsStr) -> Result<Program> {
+    if let Some(program) = Program::examine(word) {
+        return Ok(program);
+    }
+    let is_file_here = Path::new(word).is_file() && !word.to_string_lossy().contains('/');
+    let hint = if is_file_here { "; for a file here, write ./ before it" } else { "" };
+    bail!("{} is no executable file, here or on PATH{hint}", word.display())
+}
+
+fn examine_program(program: &Program, launcher: Option<&Path>, findings: &mut Findings) -> Option<Mpi> {
+    let (path, mut mpi) = (program.path.display(), None);
+    if let Use::Library(library, abi) = &program.mpi {
+        let version = version(library).unwrap_or("an MPI".into());
+        findings.ok(&format!("{path} uses {version} ({}), with the ABI of {abi}", library.display()));
+        let is_foreign = |launcher| program::is_open_mpi_launcher(launcher) != (*abi == Abi::OpenMpi);
+        if *abi != Abi::Standard && launcher.is_some_and(is_foreign) {
+            findings.note("the mpiexec on PATH belongs to another MPI; start this program with its own MPI's launcher");
+        }
+        mpi = Some(Mpi { abi: *abi, version });
+    }
+    match (program.obstacle(), &program.mpi) {
+        (Some(obstacle), _) => findings.problem(&format!("it cannot be intercepted: {obstacle}")),
+        (None, Use::Library(..)) => findings.ok("it can be intercepted"),
+        (None, Use::Unknown) => findings.note(&format!("{path} is a script; give doctor the program that it starts")),
+        (None, _) => findings.note(&format!(
+            "{path} is linked to no MPI. If it loads one as it runs, as Python does, that one is intercepted"
+        )),
+    }
+    if program.calls_pmpi {
+        findings.note("it calls PMPI_ functions itself; no tool sees those calls");
+    }
+    mpi
+}
+
+fn examine_tool(Choice { file, .. }: Choice, mpi: Option<&Mpi>) -> qmpi_sdk::Result<String> {
+    if let Some(mpi) = mpi {
+        file.check_abi(mpi.abi, &mpi.version)?;
+    }
+    let verdict = if mpi.is_some() { "fits" } else { "can be used" };
+    Ok(format!("the tool {} {verdict}: it is for {}", file.name, tools::mpis_of(&file)))
 }
 
 pub fn examine(specs: &[String], program: Option<&OsStr>) -> Result<ExitCode> {
-    let examine = |word: &OsStr| {
-        let hint = if Path::new(word).is_file() && !word.to_string_lossy().contains('/') {
-            "; for a file here, write ./ before it"
-        } else {
-            ""
-        };
-        Program::examine(word)
-            .with_context(|| format!("{} is no executable file, here or on PATH{hint}", word.display()))
-    };
-    let program = program.map(examine).transpose()?;
+    let program = program.map(find_program).transpose()?;
     let mut findings = Findings::default();
-    findings.add(Ok(format!("QMPI {} is in {}", env!("CARGO_PKG_VERSION"), payload::root()?.display())));
+    findings.ok(&format!("QMPI {} is in {}", env!("CARGO_PKG_VERSION"), payload::root()?.display()));
     let launcher = which::which("mpiexec").ok().and_then(|path| path.canonicalize().ok());
     match &launcher {
-        Some(launcher) => findings.add(Ok(format!("mpiexec is {}", launcher.display()))),
+        Some(launcher) => findings.ok(&format!("mpiexec is {}", launcher.display())),
         None => findings.note("there is no mpiexec on PATH; load an MPI's module, or use your scheduler's launcher"),
     }
-
-    let mut mpi = None;
-    if let Some(program) = &program {
-        let path = program.path.display();
-        if let Use::Library(library, abi) = &program.mpi {
-            let version = version(library).unwrap_or("an MPI".into());
-            findings.add(Ok(format!("{path} uses {version} ({}), with the ABI of {abi}", library.display())));
-            let is_open_mpi = *abi == qmpi_select::Abi::OpenMpi;
-            if *abi != qmpi_select::Abi::Standard
-                && launcher.is_some_and(|launcher| crate::run::is_open_mpi_launcher(&launcher) != is_open_mpi)
-            {
-                findings
-                    .note("the mpiexec on PATH belongs to another MPI; start this program with its own MPI's launcher");
-            }
-            mpi = Some((*abi, version));
-        }
-        match (program.obstacle(), &program.mpi) {
-            (Some(obstacle), _) => findings.add(Err(format!("it cannot be intercepted: {obstacle}"))),
-            (None, Use::Library(..)) => findings.add(Ok("it can be intercepted".into())),
-            (None, Use::Unknown) => {
-                findings.note(&format!("{path} is a script; give doctor the program that it starts"))
-            }
-            (None, _) => findings.note(&format!(
-                "{path} is linked to no MPI. If it loads one as it runs, as Python does, that one is intercepted"
-            )),
-        }
-        if program.calls_pmpi {
-            findings.note("it calls PMPI_ functions itself; no tool sees those calls");
-        }
-    }
+    let mpi = program.as_ref().and_then(|program| examine_program(program, launcher.as_deref(), &mut findings));
 
     let registers_tools = || program.as_ref().is_some_and(|program| program.registers_tools);
     for choice in tools::choose(&tools::entries(specs)?, registers_tools)? {
-        let outcome = choice.and_then(|Choice { file, .. }| {
-            mpi.iter().try_for_each(|(abi, version)| file.check_abi(*abi, version))?;
-            let verdict = if mpi.is_some() { "fits" } else { "can be used" };
-            let abi = file.abi.map_or("any MPI".into(), |abi| abi.to_string());
-            Ok(format!("the tool {} {verdict}: it is for {abi}", file.name))
-        });
-        findings.add(outcome.map_err(|error| error.to_string()));
+        match choice.and_then(|choice| examine_tool(choice, mpi.as_ref())) {
+            Ok(verdict) => findings.ok(&verdict),
+            Err(error) => findings.problem(&error.to_string()),
+        }
     }
     if program.is_none() {
         findings.note("give a program, as in `qmpi doctor ./app`, to hold it against the tools");

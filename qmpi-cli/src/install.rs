@@ -1,5 +1,6 @@
-//! `qmpi install`. Nothing in the tree names its own place, so it can be moved.
+//! `qmpi install` and `qmpi config`. Nothing in the tree names its own place, so it can be moved.
 
+use crate::flags::{Command, ConfigFlags};
 use crate::payload::{self, write_file};
 use anyhow::Result;
 use clap::CommandFactory;
@@ -8,7 +9,7 @@ use std::path::Path;
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
-pub fn warn_of_spaces(root: &Path) {
+fn warn_of_spaces(root: &Path) {
     if root.to_string_lossy().contains(char::is_whitespace) {
         crate::text::say(&format!(
             "the path {} has a space. `qmpi run` copes, but the shell splits what `qmpi config` prints, and the loader \
@@ -16,6 +17,27 @@ pub fn warn_of_spaces(root: &Path) {
             root.display()
         ));
     }
+}
+
+pub fn config(flags: &ConfigFlags) -> Result<String> {
+    let root = payload::root()?;
+    warn_of_spaces(&root);
+    let root = root.display();
+    let mut parts = Vec::new();
+    if flags.cflags {
+        parts.push(format!("-I{root}/include"));
+    }
+    if flags.libs {
+        // Our exports satisfy every MPI reference, so --as-needed would drop the MPI that follows.
+        parts.push(format!("-L{root}/lib -Wl,-rpath,{root}/lib -Wl,--no-as-needed -lqmpi"));
+    }
+    if flags.preload {
+        parts.push(format!("{root}/lib/libqmpi.so"));
+    }
+    if flags.fortran_module {
+        parts.push(format!("{root}/include/qmpi.f90"));
+    }
+    Ok(parts.join(" ") + "\n")
 }
 
 pub fn install(prefix: &Path) -> Result<String> {
@@ -31,7 +53,7 @@ pub fn install(prefix: &Path) -> Result<String> {
         write_file(&prefix.join(path), template.replace("@VERSION@", VERSION).as_bytes(), 0o644)?;
     }
 
-    let mut command = crate::Command::command().disable_help_subcommand(true);
+    let mut command = Command::command().disable_help_subcommand(true);
     command.build();
     let shells = [
         (Shell::Bash, "bash-completion/completions/qmpi"),

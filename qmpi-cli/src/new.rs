@@ -1,14 +1,9 @@
 //! `qmpi new`: a project for a tool, with a small program to try it on.
 
+use crate::flags::Language;
 use crate::payload::{self, write_file};
 use anyhow::{Result, bail};
 use std::path::Path;
-
-#[derive(Clone, Copy, clap::ValueEnum)]
-pub enum Language {
-    C,
-    Rust,
-}
 
 pub fn make(given: &str, language: Language) -> Result<String> {
     let folder = Path::new(given.trim());

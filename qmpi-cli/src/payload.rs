@@ -25,10 +25,10 @@ pub fn write_file(path: &Path, contents: &[u8], mode: u32) -> Result<()> {
 
 /// The stamp comes last, so a tree that has it is whole.
 pub fn unpack(root: &Path) -> Result<()> {
-    let stamp = [(STAMP, ID.as_bytes())];
-    FILES.iter().chain(&stamp).try_for_each(|(name, contents)| {
-        write_file(&root.join(name), contents, if name.ends_with(".so") { 0o755 } else { 0o644 })
-    })
+    for (name, contents) in FILES {
+        write_file(&root.join(name), contents, if name.ends_with(".so") { 0o755 } else { 0o644 })?;
+    }
+    write_file(&root.join(STAMP), ID.as_bytes(), 0o644)
 }
 
 fn is_whole(root: &Path) -> bool {

@@ -34,7 +34,7 @@ pub struct Program {
     pub calls_pmpi: bool,
 }
 
-pub fn linkage(path: &Path) -> Option<Linkage> {
+fn linkage(path: &Path) -> Option<Linkage> {
     elf::with(path, |elf| Ok(Linkage::of(elf))).ok()
 }
 
@@ -59,11 +59,32 @@ fn libraries(path: &Path) -> (Vec<PathBuf>, Vec<String>) {
 }
 
 fn abi_of(path: &Path, library: &Linkage) -> Abi {
-    match path.file_name().is_some_and(|name| name.to_string_lossy().starts_with("libmpi_abi")) {
-        true => Abi::Standard,
-        false if library.exports("ompi_mpi_comm_world") => Abi::OpenMpi,
-        false => Abi::Mpich,
+    if path.file_name().is_some_and(|name| name.to_string_lossy().starts_with("libmpi_abi")) {
+        Abi::Standard
+    } else if library.exports("ompi_mpi_comm_world") {
+        Abi::OpenMpi
+    } else {
+        Abi::Mpich
     }
+}
+
+/// Whether the file is a program that calls MPI itself. Its libraries do not count, because with a profiler preloaded
+/// even `timeout` has an MPI among them.
+pub fn calls_mpi(path: &Path) -> bool {
+    let is_of_mpi = |name: &String| elf::is_mpi_function(name) || name.starts_with("mpi_init");
+    let examine =
+        |elf: &elf::Elf| Ok(elf.section_by_name(".interp").is_some() && Linkage::of(elf).imports.iter().any(is_of_mpi));
+    elf::with(path, examine).unwrap_or(false)
+}
+
+pub fn is_open_mpi_launcher(path: &Path) -> bool {
+    let is_theirs =
+        |library: &String| ["libopen-pal", "libopen-rte", "libprrte"].iter().any(|name| library.starts_with(name));
+    // Open MPI 5's is a small program that starts `prterun`.
+    let starts_prrte = || {
+        path.with_file_name("prterun").exists() && ["mpirun", "prterun", "prte"].iter().any(|name| path.ends_with(name))
+    };
+    linkage(path).is_some_and(|linkage| linkage.needed.iter().any(is_theirs)) || starts_prrte()
 }
 
 impl Program {
@@ -95,14 +116,18 @@ impl Program {
         program.registers_tools =
             libraries.iter().map(|(library, _)| library).chain([&own]).any(|l| l.imports("QMPI_Register_tool_name"));
         let stub = || libraries.iter().find(|(library, _)| library.exports.iter().any(|name| is_init(name)));
-        program.mpi = match libraries.iter().find(|(library, _)| library.is_mpi()) {
-            Some((library, path)) => Use::Library(path.clone(), abi_of(path, library)),
-            None if !missing.is_empty() => Use::Missing(missing),
-            None if defines_init || own.exports.iter().any(|name| is_init(name)) => Use::Inside,
-            None if own.imports.iter().any(|name| elf::is_mpi_function(name)) => {
-                stub().map_or(Use::OnlyProbes, |(_, path)| Use::Stub(path.clone()))
-            }
-            None => stub().map_or(Use::None, |(_, path)| Use::Stub(path.clone())),
+        program.mpi = if let Some((library, path)) = libraries.iter().find(|(library, _)| library.is_mpi()) {
+            Use::Library(path.clone(), abi_of(path, library))
+        } else if !missing.is_empty() {
+            Use::Missing(missing)
+        } else if defines_init || own.exports.iter().any(|name| is_init(name)) {
+            Use::Inside
+        } else if let Some((_, path)) = stub() {
+            Use::Stub(path.clone())
+        } else if own.imports.iter().any(|name| elf::is_mpi_function(name)) {
+            Use::OnlyProbes
+        } else {
+            Use::None
         };
         Some(program)
     }

@@ -4,6 +4,7 @@ use crate::{payload, text};
 use anyhow::Result;
 use qmpi_select::spec::{self, Entry};
 use qmpi_select::{Choice, ToolFile};
+use std::collections::BTreeMap;
 
 pub fn has_draft_list() -> bool {
     qmpi_select::variable("MPIR_CVAR_QMPI_TOOL_LIST").is_some()
@@ -28,33 +29,34 @@ pub fn choose(entries: &[Entry], registers_tools: impl Fn() -> bool) -> Result<V
     Ok(choices)
 }
 
+fn list_all() -> Result<String> {
+    let mut helps = BTreeMap::new();
+    for (name, path) in payload::places()?.libraries() {
+        if let Ok(file) = ToolFile::read(&path) {
+            // The first folder that has a tool of this name is the one that counts.
+            helps.entry(name).or_insert(file.help);
+        }
+    }
+    let table =
+        text::table(&["<tool", "<what it does"], helps.into_iter().map(|(name, help)| vec![name, help]), usize::MAX);
+    Ok(table + "\n`qmpi tools NAME` shows a tool's options. QMPI_TOOL_PATH adds folders to this list.\n")
+}
+
+/// The MPIs that a tool can run on, in words.
+pub fn mpis_of(file: &ToolFile) -> String {
+    file.abi.map_or("any MPI".into(), |abi| abi.to_string())
+}
+
 pub fn describe(name: Option<&str>) -> Result<String> {
-    let places = payload::places()?;
-    let Some(name) = name else {
-        let mut files: Vec<_> =
-            places.libraries().filter_map(|(name, path)| Some((name, ToolFile::read(&path).ok()?))).collect();
-        files.sort_by(|a, b| a.0.cmp(&b.0));
-        files.dedup_by(|a, b| a.0 == b.0);
-        let table = text::table(
-            &["<tool", "<what it does"],
-            files.into_iter().map(|(name, file)| vec![name, file.help]),
-            usize::MAX,
-        );
-        return Ok(table + "\n`qmpi tools NAME` shows a tool's options. QMPI_TOOL_PATH adds folders to this list.\n");
-    };
-    let file = ToolFile::read(&places.find(name.trim())?)?;
+    let Some(name) = name else { return list_all() };
+    let file = ToolFile::read(&payload::places()?.find(name.trim())?)?;
     let mut out = text::wrap("", &format!("{}: {}", file.name, file.help));
-    out += &format!("{}, for {}\n\n", file.path.display(), file.abi.map_or("any MPI".into(), |abi| abi.to_string()));
-    let declared = file
-        .options
-        .iter()
-        .map(|option| (format!("{}={}", option.key, option.default.as_deref().unwrap_or("")), option.help.as_str()));
-    let common = [
-        ("as=NAME".into(), "the instance's name"),
-        ("ranks=LIST".into(), "the world ranks that run it, such as 0-3+8"),
-    ];
-    declared
-        .chain(common)
-        .for_each(|(option, help)| out += &text::wrap(&format!("  {:<22} ", text::plain(&option)), help));
+    out += &format!("{}, for {}\n\n", file.path.display(), mpis_of(&file));
+    let line = |option: &str, help: &str| text::wrap(&format!("  {:<22} ", text::plain(option)), help);
+    for option in &file.options {
+        out += &line(&format!("{}={}", option.key, option.default.as_deref().unwrap_or("")), &option.help);
+    }
+    out += &line("as=NAME", "the instance's name");
+    out += &line("ranks=LIST", "the world ranks that run it, such as 0-3+8");
     Ok(out)
 }

@@ -2,6 +2,8 @@
 //!
 //! The modules below are its layers. Each uses only those declared before it, and a test holds them to that.
 
+#![warn(missing_docs)]
+
 #[cfg(not(all(target_arch = "x86_64", target_os = "linux", target_env = "gnu")))]
 compile_error!("QMPI runs on x86-64 Linux with glibc; another processor needs its own module in src/arch");
 

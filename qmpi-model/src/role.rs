@@ -76,6 +76,24 @@ pub enum Role {
     PackedSize,
     /// The variable that holds the position in the packed data.
     PackedPosition,
+    /// How many blocks a datatype constructor lays out, or how many elements `MPI_Type_contiguous` does.
+    BlockCount,
+    /// How many elements a constructor's blocks have: one length, or one for each block.
+    BlockLengths,
+    /// Where each of a constructor's blocks begins.
+    BlockDisplacements,
+    /// How far apart a vector's blocks begin.
+    BlockStride,
+    /// The datatype of a constructor's blocks: one, or one for each block.
+    BlockDatatypes,
+    /// The size of each dimension of the array that a subarray lies in.
+    ArraySizes,
+    /// The size of each dimension of a subarray.
+    SubarraySizes,
+    /// Where a subarray begins in each dimension.
+    SubarrayStarts,
+    /// Whether an array's dimensions are in C's order or in Fortran's.
+    ArrayOrder,
     /// How much room the caller has left for an output string.
     StringCapacity,
     /// The program's `argc`, which Fortran does not pass.

@@ -1,8 +1,10 @@
-//! The kinds of record. Each is a row of 64-bit words: `Cell<u64>` as read, `Cell<Counter>` while it is written.
+//! The kinds of record. Each is a row of 64-bit words: plain numbers as it is read, and [`Counter`]s while it is
+//! [live](Live) in the file.
 //!
-//! Kinds and fields are only ever appended. A field that an older writer did not have reads as 0.
-//! Fields called `name`, `path` and so on hold the id of a text; times are in ticks.
+//! Kinds and fields are only ever appended. A field that an older writer did not have reads as 0. A field that is
+//! described as a text holds that text's id, and times are in ticks.
 
+use bytemuck::{Pod, Zeroable};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 /// A word in the mapped file.
@@ -10,159 +12,349 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 pub struct Counter(AtomicU64);
 
 impl Counter {
+    /// Reads it.
     #[inline]
     pub fn get(&self) -> u64 {
         self.0.load(Relaxed)
     }
 
+    /// Writes it.
     #[inline]
     pub fn set(&self, value: u64) {
         self.0.store(value, Relaxed);
     }
 
-    /// For a word that one thread writes.
+    /// Adds to a word that one thread writes.
     #[inline]
     pub fn add(&self, amount: u64) {
         self.set(self.get().wrapping_add(amount));
     }
 
-    /// For a word that several threads write.
+    /// Adds to a word that several threads write.
     pub fn add_shared(&self, amount: i64) {
         self.0.fetch_add(amount as u64, Relaxed);
     }
-
-    pub fn flag(&self, bits: u64) {
-        self.0.fetch_or(bits, Relaxed);
-    }
 }
 
+/// A kind of record.
+///
 /// # Safety
-/// `Self` is `repr(C)` and all `u64`s; `Live` is the same with `Counter`s.
-pub unsafe trait Cell: Copy {
+/// `Live` has the layout of `Self`, with a [`Counter`] in the place of each word.
+pub unsafe trait Cell: Pod {
+    /// Its number in a file.
     const KIND: u64;
+    /// Its form while it is being written.
     type Live: Sync + 'static;
 
+    /// The cell that these words begin. Missing ones are 0, and further ones are left out.
     fn from_words(words: &[u64]) -> Self {
-        let mut cell = std::mem::MaybeUninit::<Self>::zeroed();
-        // SAFETY: the trait's promise; no more is copied than either side holds.
-        unsafe {
-            cell.as_mut_ptr().cast::<u64>().copy_from(words.as_ptr(), words.len().min(size_of::<Self>() / 8));
-            cell.assume_init()
-        }
+        let mut cell = Self::zero();
+        let fields: &mut [u64] = bytemuck::cast_slice_mut(std::slice::from_mut(&mut cell));
+        let count = words.len().min(fields.len());
+        fields[..count].copy_from_slice(&words[..count]);
+        cell
     }
 
+    /// The cell whose fields are all 0.
     fn zero() -> Self {
-        Self::from_words(&[])
-    }
-
-    fn words(&self) -> &[u64] {
-        // SAFETY: the trait's promise.
-        unsafe { std::slice::from_raw_parts(std::ptr::from_ref(self).cast(), size_of::<Self>() / 8) }
+        Self::zeroed()
     }
 }
 
-/// `id`, the length in bytes, and the bytes.
-pub(crate) const TEXT: u64 = 1;
-/// `thread`, and a part of that thread's [events](crate::events).
-pub(crate) const EVENTS: u64 = 2;
-pub(crate) const PADDING: u64 = 0xff;
+/// A cell in the mapped file.
+pub type Live<C> = <C as Cell>::Live;
 
 macro_rules! cells {
-    ($($(#[$doc:meta])* $kind:literal $name:ident { $($(#[$field_doc:meta])* $field:ident $([$length:expr])?),* $(,)? })*) => {$(
-        $(#[$doc])*
-        #[repr(C)]
-        pub struct $name<W = u64> { $($(#[$field_doc])* pub $field: cells!(@type W $($length)?)),* }
-        impl Copy for $name {}
-        impl Clone for $name {
-            fn clone(&self) -> Self {
-                *self
+    ($($(#[$doc:meta])* $kind:literal $name:ident { $($(#[$field_doc:meta])* $field:ident $([$length:expr])?,)* })*) => {
+        $(
+            $(#[$doc])*
+            #[derive(Clone, Copy, Pod, Zeroable)]
+            #[repr(C)]
+            pub struct $name { $($(#[$field_doc])* pub $field: cells!(@type u64 $($length)?)),* }
+
+            // SAFETY: both structs are `repr(C)`, and are made from the same list of fields.
+            unsafe impl Cell for $name {
+                const KIND: u64 = $kind;
+                type Live = live::$name;
             }
+        )*
+
+        /// The cells as they are written.
+        pub mod live {
+            use super::*;
+            $(
+                $(#[$doc])*
+                #[repr(C)]
+                pub struct $name { $($(#[$field_doc])* pub $field: cells!(@type Counter $($length)?)),* }
+            )*
         }
-        // SAFETY: every field is a `W` or an array of them.
-        unsafe impl Cell for $name {
-            const KIND: u64 = $kind;
-            type Live = $name<Counter>;
-        }
-    )*};
+    };
     (@type $word:ident) => { $word };
     (@type $word:ident $length:expr) => { [$word; $length] };
 }
 
-/// `Process::flags`: the disk was full, or the file could not grow.
-pub const DISK_FULL: u64 = 1;
-/// The events reached their cap.
-pub const CAPPED: u64 = 2;
-/// Recording was switched off for a while.
-pub const PAUSED: u64 = 4;
+bitflags::bitflags! {
+    /// The ways in which a file may hold less than all that happened.
+    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+    pub struct Flags: u64 {
+        /// The disk was full, or the file could not grow.
+        const DISK_FULL = 1;
+        /// The events reached their limit.
+        const CAPPED = 2;
+        /// Recording was switched off for a while.
+        const PAUSED = 4;
+        /// While recording was off, messages and collectives were counted as [`Skipped`](crate::events::Skipped) events.
+        const SKIPS_COUNTED = 8;
+    }
+}
 
-/// `Pair::kind`.
+/// The [`Pair::kind`] of messages that were sent.
 pub const POINT_TO_POINT: u64 = 0;
+/// The [`Pair::kind`] of writes into the peer's window.
 pub const PUT: u64 = 1;
+/// The [`Pair::kind`] of reads from the peer's window.
 pub const GET: u64 = 2;
 
-/// Bucket 0 counts empty messages, and bucket `n` those of 2^(n-1) to 2^n - 1 bytes.
+/// How many buckets [`Sizes`] has.
 pub const SIZE_BUCKETS: usize = 48;
-pub const STANDING_PEERS: usize = 8;
+/// How many peers [`CurrentCall`] has room for.
+pub const LISTED_PEERS: usize = 8;
 
 cells! {
     /// The first cell of each file.
     3 Process {
-        rank, size, pid, tool, instance, host, program, library, flags,
+        /// Its rank in the world.
+        rank,
+        /// The world's size.
+        size,
+        /// Its process id.
+        pid,
+        /// The tool's name, as a text.
+        tool,
+        /// The instance's name, as a text.
+        instance,
+        /// The host's name, as a text.
+        host,
+        /// The program's first argument, as a text.
+        program,
+        /// The MPI's name and release, as a text.
+        library,
+        /// The bits of [`Flags`].
+        flags,
         /// The file's length when it last grew, to tell a truncated copy.
         length,
-        /// When MPI came up, and when it went down: 0 while it is up.
-        started, stopped,
-        /// Two readings of the ticks with the monotonic clock in nanoseconds, and the wall clock at the first.
-        first_tick, first_ns, last_tick, last_ns, wall_ns,
-        /// For how long recording was off while MPI was up, and since when it has been off, or 0.
-        paused, off_since,
+        /// When MPI came up.
+        started,
+        /// When MPI went down, or 0 while it is up.
+        stopped,
+        /// The ticks at a first reading of the clocks.
+        first_tick,
+        /// The monotonic clock at that reading, in nanoseconds.
+        first_ns,
+        /// The ticks at the latest reading.
+        last_tick,
+        /// The monotonic clock at that reading, in nanoseconds.
+        last_ns,
+        /// The wall clock at the first reading, in nanoseconds since 1970.
+        wall_ns,
+        /// For how long recording has been off while MPI was up.
+        paused,
+        /// Since when recording has been off, or 0.
+        off_since,
     }
-    /// A program or library, with its size and modification time, to tell if it was rebuilt.
-    4 Module { id, path, size, modified }
-    /// A function called from one place in one region. `offset` is the return address less the module's base.
-    5 Site { id, function, traits, module, offset, region }
+    /// A program or a library.
+    4 Module {
+        /// Its number in this file.
+        id,
+        /// Its path, as a text.
+        path,
+        /// Its size in bytes, to tell if it was rebuilt.
+        size,
+        /// Its modification time in seconds since 1970, for the same end.
+        modified,
+    }
+    /// A function called from one place in one region.
+    5 Site {
+        /// Its number in this file.
+        id,
+        /// The function's name, as a text.
+        function,
+        /// The function's `QMPI_TRAIT_*` bits.
+        traits,
+        /// The module that calls, or 0.
+        module,
+        /// The return address less the module's base.
+        offset,
+        /// The innermost open region.
+        region,
+    }
     /// A named region inside its parent. Region 0 is the whole run.
-    6 Region { id, parent, name }
-    7 RegionTime { region, entries, ticks }
-    /// The numbers given under one name; all but `count` are the bits of doubles.
-    8 Value { name, count, sum, min, max, last }
-    /// Something that the user should know, such as a region's end without its beginning.
-    9 Note { text, count }
-    /// Where a thread stands: inside the call at `site`, or else after it.
-    10 Standing {
-        site, inside, since,
-        /// For a collective: its communicator, and that many members, which `peers` lists if there is room.
-        /// Otherwise they start at `peers[0]` and follow `stride` apart, or are unknown if that is 0.
-        comm, members, stride,
-        /// For other calls: how many `peers` there are, each as [`Peer::pack`] makes it.
-        count, peers[STANDING_PEERS],
+    6 Region {
+        /// Its number in this file.
+        id,
+        /// The region that it lies in.
+        parent,
+        /// Its name, as a text.
+        name,
     }
-    11 Calls { site, thread, calls, ticks, bytes }
-    12 Sizes { function, buckets[SIZE_BUCKETS] }
-    13 Pair { kind, peer, region, messages, bytes }
-    14 Collective { function, region, calls, sent, received }
-    /// A fault at `site`; `other` is a second site that it involves, or 0.
-    15 Finding { kind, site, other, detail, count }
-    /// How many handles made at `site` have not been freed.
-    16 Alive { site, what, count }
+    /// One thread's time in a region.
+    7 RegionTime {
+        /// The region.
+        region,
+        /// How often it was entered.
+        entries,
+        /// The time inside it.
+        ticks,
+    }
+    /// The numbers that were given under one name.
+    8 Value {
+        /// The name, as a text.
+        name,
+        /// How many there were.
+        count,
+        /// Their sum, as the bits of a double.
+        sum,
+        /// The least, as the bits of a double.
+        min,
+        /// The greatest, as the bits of a double.
+        max,
+        /// The latest, as the bits of a double.
+        last,
+    }
+    /// Something that the user should know, such as a region's end without its beginning.
+    9 Note {
+        /// What happened, as a text.
+        text,
+        /// How often.
+        count,
+    }
+    /// The call that a thread is in, or was last in.
+    10 CurrentCall {
+        /// The call's site.
+        site,
+        /// 1 while the thread is in the call, and 0 after it.
+        inside,
+        /// When the thread entered or left it.
+        since,
+        /// For a collective, its communicator's id.
+        comm,
+        /// For a collective, how many members it has. `peers` lists their world ranks if there is room.
+        members,
+        /// If there is not, the members start at `peers[0]` and follow this far apart. They are unknown if it is 0.
+        stride,
+        /// For any other call, how many `peers` it has.
+        count,
+        /// The members, or the peers as [`Peer::pack`] makes them.
+        peers[LISTED_PEERS],
+    }
+    /// One thread's calls at one site.
+    11 Calls {
+        /// The site.
+        site,
+        /// The thread's number.
+        thread,
+        /// How many there were.
+        calls,
+        /// The time inside them.
+        ticks,
+        /// The bytes that they moved.
+        bytes,
+    }
+    /// The sizes of one thread's messages through one function.
+    12 Sizes {
+        /// The function's name, as a text.
+        function,
+        /// Bucket 0 counts empty messages, and bucket `n` those of 2^(n-1) to 2^n - 1 bytes.
+        buckets[SIZE_BUCKETS],
+    }
+    /// One thread's traffic with one peer in one region.
+    13 Pair {
+        /// [`POINT_TO_POINT`], [`PUT`] or [`GET`].
+        kind,
+        /// The peer's world rank.
+        peer,
+        /// The innermost open region.
+        region,
+        /// How many operations there were.
+        messages,
+        /// The bytes that they moved.
+        bytes,
+    }
+    /// One thread's calls to one collective in one region.
+    14 Collective {
+        /// The function's name, as a text.
+        function,
+        /// The innermost open region.
+        region,
+        /// How many there were.
+        calls,
+        /// The bytes that this rank sent.
+        sent,
+        /// The bytes that this rank received.
+        received,
+    }
+    /// A wrong use of MPI.
+    15 Finding {
+        /// Its kind, as a text.
+        kind,
+        /// Where it is.
+        site,
+        /// A second site that it involves, or 0.
+        other,
+        /// A sentence about it, as a text.
+        detail,
+        /// How often it happened.
+        count,
+    }
+    /// Handles that have not been freed.
+    16 Alive {
+        /// Where they were made.
+        site,
+        /// What they are, as a text.
+        what,
+        /// How many there are.
+        count,
+    }
+}
+
+impl Process {
+    /// What the file may lack.
+    pub fn flags(&self) -> Flags {
+        Flags::from_bits_retain(self.flags)
+    }
+}
+
+impl live::Process {
+    /// Notes something that the file lacks.
+    pub fn add_flags(&self, flags: Flags) {
+        self.flags.0.fetch_or(flags.bits(), Relaxed);
+    }
 }
 
 /// Whom a call waits for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Peer {
-    /// A world rank; -2 is any source.
+    /// A world rank, or [`Peer::ANY_RANK`]. Any other negative number is a process of another world.
     pub rank: i32,
-    /// -1 is any tag.
+    /// A tag, or [`Peer::ANY_TAG`].
     pub tag: i32,
+    /// The call sends to it, and does not receive from it.
     pub sending: bool,
 }
 
 impl Peer {
+    /// `MPI_ANY_SOURCE`, on every MPI.
+    pub const ANY_RANK: i32 = -2;
+    /// `MPI_ANY_TAG`, on every MPI.
+    pub const ANY_TAG: i32 = -1;
+
+    /// As one word, which another process can read whole at any time.
     #[inline]
     pub fn pack(self) -> u64 {
         u64::from((self.rank << 1 | i32::from(self.sending)) as u32) | u64::from(self.tag as u32) << 32
     }
 
+    /// The reverse of [`pack`](Self::pack).
     pub fn unpack(word: u64) -> Peer {
         Peer { rank: word as i32 >> 1, tag: (word >> 32) as i32, sending: word & 1 == 1 }
     }
@@ -172,7 +364,7 @@ impl std::fmt::Display for Peer {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
         f.write_str(if self.sending { "to " } else { "from " })?;
         match self.rank {
-            -2 => f.write_str("any rank"),
+            Peer::ANY_RANK => f.write_str("any rank"),
             0.. => write!(f, "rank {}", self.rank),
             _ => f.write_str("another job"),
         }?;

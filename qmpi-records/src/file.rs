@@ -1,6 +1,6 @@
 //! Writing from inside someone else's process, which may close our descriptors and lower its limits.
 
-use std::fs::File;
+use std::fs::{File, Metadata};
 use std::io::{self, Write};
 use std::mem::ManuallyDrop;
 use std::os::unix::fs::MetadataExt;
@@ -8,17 +8,29 @@ use std::os::unix::fs::MetadataExt;
 /// Used and closed only while its descriptor still names it: by then the number may be one of the program's.
 pub struct OwnFile {
     file: ManuallyDrop<File>,
-    identity: (u64, u64),
+    identity: Identity,
+}
+
+#[derive(PartialEq, Eq)]
+struct Identity {
+    device: u64,
+    inode: u64,
+}
+
+impl Identity {
+    fn of(metadata: &Metadata) -> Identity {
+        Identity { device: metadata.dev(), inode: metadata.ino() }
+    }
 }
 
 impl OwnFile {
+    /// Takes a file that has just been opened.
     pub fn new(file: File) -> io::Result<OwnFile> {
-        let metadata = file.metadata()?;
-        Ok(OwnFile { file: ManuallyDrop::new(file), identity: (metadata.dev(), metadata.ino()) })
+        Ok(OwnFile { identity: Identity::of(&file.metadata()?), file: ManuallyDrop::new(file) })
     }
 
     fn size_if_ours(&self) -> Option<u64> {
-        self.file.metadata().ok().filter(|found| (found.dev(), found.ino()) == self.identity).map(|found| found.len())
+        self.file.metadata().ok().filter(|found| Identity::of(found) == self.identity).map(|found| found.len())
     }
 
     /// The file, if it is still ours and may grow by this many bytes.
@@ -40,7 +52,7 @@ impl Drop for OwnFile {
 /// Writing past the limit would raise `SIGXFSZ`.
 fn check_size(size: u64) -> io::Result<()> {
     let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
-    // SAFETY: the pointer is valid.
+    // SAFETY: the call writes only our own `rlimit`.
     unsafe { libc::getrlimit(libc::RLIMIT_FSIZE, &mut limit) };
     if size > limit.rlim_cur { Err(io::Error::from_raw_os_error(libc::EFBIG)) } else { Ok(()) }
 }
@@ -56,6 +68,21 @@ pub fn say(line: &str) {
     if found.st_mode & libc::S_IFMT != libc::S_IFREG || check_size(found.st_size as u64 + line.len() as u64).is_ok() {
         let _ = io::stderr().write_all(line.as_bytes());
     }
+}
+
+/// Runs `work` with every signal blocked. A thread that it starts inherits that, and so takes none of the program's.
+pub fn without_signals<T>(work: impl FnOnce() -> T) -> T {
+    // SAFETY: zeros are a valid `sigset_t`, and each call reads or writes only these two of ours.
+    let before = unsafe {
+        let (mut all, mut before) = (std::mem::zeroed(), std::mem::zeroed());
+        libc::sigfillset(&mut all);
+        libc::pthread_sigmask(libc::SIG_SETMASK, &all, &mut before);
+        before
+    };
+    let result = work();
+    // SAFETY: the set is the one that the thread had, and the old one is not asked for.
+    unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, &before, std::ptr::null_mut()) };
+    result
 }
 
 #[cfg(test)]

@@ -3,21 +3,27 @@
 //! Each instance of a tool in each process writes one file through a mapping, so that what it has recorded outlives
 //! `MPI_Abort` and `SIGKILL`.
 
+#![warn(missing_docs)]
+
+mod arch;
 pub mod cells;
 pub mod clock;
+mod codec;
 pub mod events;
 pub mod file;
+mod layout;
 mod reader;
+mod stream;
+mod tool;
 mod writer;
 
-pub use reader::{Records, Stream};
-pub use writer::Writer;
+pub use layout::VERSION;
+pub use reader::{OpenError, Records};
+pub use stream::{EventWriter, Stream};
+pub use tool::RecordingTool;
+pub use writer::{Pinned, Writer};
 
+/// How a result file's name ends.
 pub const EXTENSION: &str = "qrec";
-/// Raised only for a change that older readers would misread. New cells and longer cells need none.
-pub const VERSION: u64 = 1;
 /// The file that the watchdog leaves in the run's folder when a call has lasted too long.
 pub const ALARM_FILE: &str = "stuck";
-
-const MAGIC: u64 = u64::from_le_bytes(*b"QMPIREC\0");
-const PAGE: u64 = 4096;

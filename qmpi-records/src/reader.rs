@@ -1,55 +1,84 @@
 //! Reads one file, which may be truncated, damaged, or still being written.
 
-use crate::cells::{self, Cell, Process};
-use crate::events::{Context, Event, MAX_EVENT};
-use crate::{MAGIC, PAGE, VERSION};
+use crate::cells::{Cell, Process};
+use crate::layout::{self, BEFORE_EVENTS, BLOCK, Header, MAGIC, VERSION, WORD};
 use rustc_hash::FxHashMap;
 use std::collections::{BTreeMap, VecDeque};
 use std::fs::File;
 use std::io::{self, BufReader, Read};
 use std::ops::Range;
-use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
 /// No writer makes a larger cell, but for events.
 const MAX_CELL_WORDS: u64 = 1 << 14;
 
-/// All of a file but its events, which [`Stream`]s read.
+/// Why nothing in a file can be used.
+#[derive(Debug, thiserror::Error)]
+pub enum OpenError {
+    /// The system refused.
+    #[error(transparent)]
+    Io(#[from] io::Error),
+    /// It is a folder or a device, or a pipe that would block.
+    #[error("it is not a file")]
+    NotAFile,
+    /// It has no bytes.
+    #[error("it is empty")]
+    Empty,
+    /// It does not begin as ours do.
+    #[error("it is not a QMPI result file")]
+    Foreign,
+    /// A later release has written it, in this version.
+    #[error("it has the newer format version {0}, and this qmpi reads up to {VERSION}; use a newer qmpi")]
+    Newer(u64),
+    /// It has no [`Process`].
+    #[error("it ends, or is damaged, before its first record")]
+    NoProcess,
+    /// Its [`Process`] cannot be true.
+    #[error("its first record is damaged")]
+    DamagedProcess,
+}
+
+struct StoredCell {
+    kind: u64,
+    /// Its place in `Records::words`.
+    words: Range<usize>,
+}
+
+/// All of a file but its events, which [`Stream`](crate::Stream)s read.
 pub struct Records {
+    /// Where the file is.
     pub path: PathBuf,
+    /// Its first cell.
     pub process: Process,
     /// Why a part of the file could not be read.
     pub damage: Option<String>,
     texts: FxHashMap<u64, String>,
     words: Vec<u64>,
-    cells: Vec<(u64, Range<usize>)>,
+    cells: Vec<StoredCell>,
     /// Each thread's events, as ranges of the file.
-    parts: BTreeMap<u64, VecDeque<Range<u64>>>,
+    pub(crate) event_parts: BTreeMap<u64, VecDeque<Range<u64>>>,
 }
 
 fn word(input: &mut impl Read) -> io::Result<u64> {
-    let mut bytes = [0; 8];
+    let mut bytes = [0; WORD as usize];
     input.read_exact(&mut bytes).map(|()| u64::from_le_bytes(bytes))
 }
 
 impl Records {
-    /// The error says why nothing in the file can be used.
-    pub fn open(path: &Path) -> Result<Records, String> {
-        let file = path.metadata().and_then(|found| {
-            if found.is_file() { File::open(path) } else { Err(io::Error::other("it is not a file")) }
-        });
-        let file = file.map_err(|why| why.to_string())?;
-        let length = file.metadata().map_err(|why| why.to_string())?.len();
-        let mut input = BufReader::with_capacity(16 << 10, file);
+    /// Reads as much of a file as can be read.
+    pub fn open(path: &Path) -> Result<Records, OpenError> {
+        let metadata = path.metadata()?;
+        if !metadata.is_file() {
+            return Err(OpenError::NotAFile);
+        }
+        if metadata.len() == 0 {
+            return Err(OpenError::Empty);
+        }
+        let mut input = BufReader::with_capacity(16 << 10, File::open(path)?);
         match (word(&mut input), word(&mut input)) {
-            _ if length == 0 => return Err("it is empty".into()),
             (Ok(MAGIC), Ok(1..=VERSION)) => {}
-            (Ok(MAGIC), Ok(version @ 1..)) => {
-                return Err(format!(
-                    "it has the newer format version {version}, and this qmpi reads up to {VERSION}; use a newer qmpi"
-                ));
-            }
-            _ => return Err("it is not a QMPI result file".into()),
+            (Ok(MAGIC), Ok(version @ 1..)) => return Err(OpenError::Newer(version)),
+            _ => return Err(OpenError::Foreign),
         }
         let mut records = Records {
             path: path.into(),
@@ -58,56 +87,56 @@ impl Records {
             texts: FxHashMap::default(),
             words: Vec::new(),
             cells: Vec::new(),
-            parts: BTreeMap::new(),
+            event_parts: BTreeMap::new(),
         };
-        let outcome = records.read_cells(&mut input, length);
-        let first = records.all().next();
-        records.process = first.ok_or("it ends, or is damaged, before its first record")?;
-        if records.process.rank >= records.process.size
-            || records.process.size > i32::MAX as u64
-            || records.text(records.process.tool).is_empty()
-        {
-            return Err("its first record is damaged".into());
+        let outcome = records.read_cells(&mut input, metadata.len());
+        let process: Process = records.all().next().ok_or(OpenError::NoProcess)?;
+        if process.rank >= process.size || process.size > i32::MAX as u64 || records.text(process.tool).is_empty() {
+            return Err(OpenError::DamagedProcess);
         }
         // A running job's file may have grown since we measured it.
-        let length = input.get_ref().metadata().map_or(length, |now| now.len());
-        records.damage = match outcome {
-            _ if length < records.process.length => {
-                Some(format!("it is truncated to {length} of {} bytes", records.process.length))
-            }
-            Err(why) => Some(why.to_string()),
-            Ok(()) => None,
+        let length = input.get_ref().metadata().unwrap_or(metadata).len();
+        let damage = if length < process.length {
+            Some(format!("it is truncated to {length} of {} bytes", process.length))
+        } else {
+            outcome.err().map(|why| why.to_string())
         };
-        Ok(records)
+        Ok(Records { process, damage, ..records })
+    }
+
+    fn read_cell(&mut self, input: &mut BufReader<File>, header: Header) -> io::Result<()> {
+        let start = self.words.len();
+        for _ in 0..header.words {
+            self.words.push(word(input)?);
+        }
+        if let (layout::TEXT, [id, length, packed @ ..]) = (header.kind, &self.words[start..]) {
+            let bytes: &[u8] = bytemuck::cast_slice(packed);
+            self.texts.insert(*id, String::from_utf8_lossy(bytes.get(..*length as usize).unwrap_or(bytes)).into());
+            self.words.truncate(start);
+        } else {
+            self.cells.push(StoredCell { kind: header.kind, words: start..self.words.len() });
+        }
+        Ok(())
     }
 
     fn read_cells(&mut self, input: &mut BufReader<File>, length: u64) -> io::Result<()> {
-        let mut offset = 16;
-        while offset + 8 <= length {
-            let header = word(input)?;
-            let (kind, count) = (header & 0xffff_ffff, header >> 32);
-            let mut end = offset + 8 + 8 * count;
-            match kind {
-                // The unused rest of a segment; the next one starts at a page.
-                0 if count == 0 => {
-                    end = (offset + 8).next_multiple_of(PAGE);
-                    input.seek_relative((end - offset - 8) as i64)?;
+        let mut offset = 2 * WORD;
+        while offset + WORD <= length {
+            let header = Header::unpack(word(input)?);
+            let mut end = offset + WORD * (1 + header.words);
+            match header {
+                // The unused rest of a segment.
+                Header { kind: 0, words: 0 } => {
+                    end = (offset + WORD).next_multiple_of(BLOCK);
+                    input.seek_relative((end - offset - WORD) as i64)?;
                 }
-                cells::EVENTS if count > 1 => {
-                    self.parts.entry(word(input)?).or_default().push_back(offset + 16..end.min(length));
-                    input.seek_relative(8 * count as i64 - 8)?;
+                Header { kind: layout::EVENTS, words: 2.. } => {
+                    let thread = word(input)?;
+                    self.event_parts.entry(thread).or_default().push_back(offset + BEFORE_EVENTS..end.min(length));
+                    input.seek_relative((end - offset - BEFORE_EVENTS) as i64)?;
                 }
-                1..0x100 if count <= MAX_CELL_WORDS && end <= length => {
-                    let start = self.words.len();
-                    (0..count).try_for_each(|_| word(input).map(|word| self.words.push(word)))?;
-                    if let (cells::TEXT, [id, length, packed @ ..]) = (kind, &self.words[start..]) {
-                        let bytes: Vec<u8> =
-                            packed.iter().flat_map(|word| word.to_le_bytes()).take(*length as usize).collect();
-                        self.texts.insert(*id, String::from_utf8_lossy(&bytes).into());
-                        self.words.truncate(start);
-                    } else {
-                        self.cells.push((kind, start..self.words.len()));
-                    }
+                Header { kind: 1..=layout::PADDING, words: ..=MAX_CELL_WORDS } if end <= length => {
+                    self.read_cell(input, header)?
                 }
                 _ => return Err(io::Error::other(format!("it is damaged at byte {offset}"))),
             }
@@ -116,93 +145,23 @@ impl Records {
         Ok(())
     }
 
-    /// Every cell of one kind, in the order written.
+    /// Every cell of one kind, in the order in which they were written.
     pub fn all<C: Cell>(&self) -> impl Iterator<Item = C> + '_ {
-        self.cells
-            .iter()
-            .filter(|(kind, _)| *kind == C::KIND)
-            .map(|(_, range)| C::from_words(&self.words[range.clone()]))
+        self.cells.iter().filter(|cell| cell.kind == C::KIND).map(|cell| C::from_words(&self.words[cell.words.clone()]))
     }
 
-    /// Empty for an id that the file lacks.
+    /// The text of this id, which is empty if the file lacks it.
     pub fn text(&self, id: u64) -> &str {
         self.texts.get(&id).map_or("", String::as_str)
     }
 
+    /// The process's rank in the world.
+    pub fn rank(&self) -> u32 {
+        self.process.rank as u32
+    }
+
     /// The bytes that events take up, at most.
     pub fn event_bytes(&self) -> u64 {
-        self.parts.values().flatten().map(|part| part.end.saturating_sub(part.start)).sum()
-    }
-
-    /// One for each thread that has events. Each reads `buffer` bytes at a time.
-    pub fn streams(&self, buffer: usize) -> impl Iterator<Item = Stream> {
-        self.parts.iter().map(move |(&thread, parts)| Stream {
-            thread,
-            damaged: false,
-            bytes_read: 0,
-            path: self.path.clone(),
-            parts: parts.clone(),
-            buffer: Vec::new(),
-            capacity: buffer.max(2 * MAX_EVENT) as u64,
-            used: 0,
-            context: Box::default(),
-        })
-    }
-}
-
-/// One thread's events. It keeps no file open, because a run may have more files than a process may open.
-pub struct Stream {
-    pub thread: u64,
-    /// It ended at bytes that could not be read.
-    pub damaged: bool,
-    pub bytes_read: u64,
-    path: PathBuf,
-    /// The first range starts where `buffer` does.
-    parts: VecDeque<Range<u64>>,
-    buffer: Vec<u8>,
-    capacity: u64,
-    used: usize,
-    context: Box<Context>,
-}
-
-impl Stream {
-    #[cold]
-    fn refill(&mut self) -> io::Result<bool> {
-        while let Some(part) = self.parts.front_mut() {
-            let ended = self.buffer.get(self.used) == Some(&0);
-            part.start += std::mem::take(&mut self.used) as u64;
-            self.buffer.clear();
-            if ended || part.is_empty() {
-                self.parts.pop_front();
-                continue;
-            }
-            self.buffer.resize((part.end - part.start).min(self.capacity) as usize, 0);
-            File::open(&self.path)?.read_exact_at(&mut self.buffer, part.start)?;
-            self.bytes_read += self.buffer.len() as u64;
-            if self.buffer[0] != 0 {
-                return Ok(true);
-            }
-        }
-        Ok(false)
-    }
-}
-
-impl Iterator for Stream {
-    type Item = Event;
-
-    #[inline]
-    fn next(&mut self) -> Option<Event> {
-        let is_ready = self.buffer.len() - self.used >= MAX_EVENT && self.buffer[self.used] != 0;
-        let filled = if is_ready { Ok(true) } else { self.refill() };
-        if matches!(filled, Ok(false)) {
-            return None;
-        }
-        let mut rest = &self.buffer[self.used..];
-        let event = filled.ok().and_then(|_| self.context.decode(&mut rest));
-        self.used = self.buffer.len() - rest.len();
-        if event.is_none() {
-            (self.damaged, self.parts, self.buffer, self.used) = (true, VecDeque::new(), Vec::new(), 0);
-        }
-        event
+        self.event_parts.values().flatten().map(|part| part.end.saturating_sub(part.start)).sum()
     }
 }

@@ -1,14 +1,15 @@
 use proptest::{prelude::*, test_runner::RngSeed};
-use qmpi_records::cells::{CAPPED, Calls, Cell};
-use qmpi_records::events::{Collective, Event, EventWriter, Message};
-use qmpi_records::{Records, Writer};
+use qmpi_records::cells::{Calls, Cell, Flags};
+use qmpi_records::events::{Collective, Event, Message, Sequence, Skipped};
+use qmpi_records::{EventWriter, Records, Writer};
 use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 fn event() -> impl Strategy<Value = Event> {
     let number = || (any::<u64>(), 24..64).prop_map(|(bits, shift)| bits >> shift);
     let message = (-3..5i32, any::<i32>(), any::<u64>(), number(), number())
         .prop_map(|(peer, tag, comm, bytes, signature)| Message { peer, tag, comm, bytes, signature });
-    (0..12, message, number(), 0..70u64).prop_map(|(kind, m, n, site)| match kind {
+    (0..15, message, number(), 0..70u64).prop_map(|(kind, m, n, site)| match kind {
         0 => Event::Enter { site, tick: 7 },
         1 => Event::Leave { tick: 7 },
         2 => Event::RegionBegin { region: n, tick: 7 },
@@ -20,7 +21,16 @@ fn event() -> impl Strategy<Value = Event> {
         ),
         9 => Event::Done(n),
         10 => Event::Cancel(n),
-        _ => Event::Failed,
+        11 => Event::Failed,
+        _ => {
+            let Message { comm, peer, tag, .. } = m;
+            let sequences = [
+                Sequence::Collectives { comm },
+                Sequence::Sends { comm, peer, tag },
+                Sequence::Receives { comm, peer, tag },
+            ];
+            Event::Skipped(Skipped { sequence: sequences[kind as usize - 12], count: n, tick: 7 })
+        }
     })
 }
 
@@ -76,6 +86,34 @@ fn events_stop_at_the_cap() {
     write(&folder.path().join("f"), &events, 20 << 10);
     let records = Records::open(&folder.path().join("f")).unwrap();
     let read = events_of(&records);
-    assert_eq!(records.process.flags, CAPPED);
+    assert_eq!(records.process.flags(), Flags::CAPPED);
     assert!((9_000..=10_240).contains(&read.len()) && events.starts_with(&read), "{}", read.len());
+}
+
+#[test]
+fn no_count_is_lost_while_the_records_move_into_their_file() {
+    for _ in 0..20 {
+        let (folder, writer) = (tempfile::tempdir().unwrap(), Writer::new("profile", "profile"));
+        writer.process.size.set(1);
+        let (cell, has_moved) = (writer.cell(Calls::zero()), AtomicBool::new(false));
+        let count = || {
+            let mut counted = 0;
+            while !has_moved.load(Relaxed) {
+                let _pinned = writer.pin();
+                cell.calls.add(1);
+                counted += 1;
+            }
+            counted
+        };
+        let counted = std::thread::scope(|scope| {
+            let counting = scope.spawn(count);
+            while cell.calls.get() == 0 {
+                std::thread::yield_now();
+            }
+            writer.persist(&folder.path().join("f"));
+            has_moved.store(true, Relaxed);
+            counting.join().unwrap()
+        });
+        assert_eq!(Records::open(&folder.path().join("f")).unwrap().all::<Calls>().next().unwrap().calls, counted);
+    }
 }

@@ -53,10 +53,12 @@ impl Places {
         let here = [tool.into(), format!("lib{tool}.so"), format!("{tool}.so")]
             .into_iter()
             .find(|file| Path::new(file).is_file());
-        let hint = match nearest(tool, names.iter().map(String::as_str)) {
-            _ if let Some(file) = here => format!("For the file in this directory, write ./{file}"),
-            Some(near) => format!("Did you mean `{near}`?"),
-            None => "`qmpi tools` lists them; a path needs a `/`".into(),
+        let hint = if let Some(file) = here {
+            format!("For the file in this directory, write ./{file}")
+        } else if let Some(near) = nearest(tool, names.iter().map(String::as_str)) {
+            format!("Did you mean `{near}`?")
+        } else {
+            "`qmpi tools` lists them; a path needs a `/`".into()
         };
         let unset = if self.folders.is_empty() { " (QMPI_TOOL_PATH is not set)" } else { "" };
         let bundled = self.bundled.display();
@@ -97,12 +99,16 @@ fn instance_name(file: &ToolFile, given: Option<&str>, earlier: &[&Choice]) -> R
         |name| Some(name.into()),
     );
     let name = name.unwrap_or_default();
-    let fault = match name.to_lowercase().as_str() {
-        _ if name.len() > MAX_NAME => format!("is longer than {MAX_NAME} bytes"),
-        _ if taken(&name) => "is taken by an earlier tool".into(),
-        _ if name.contains(|c: char| c == '/' || c.is_control()) => "has a `/` or a control character".into(),
-        "" | "*" | "ranks" | "complete" | "run" => "is reserved".into(),
-        _ => return Ok(name),
+    let fault = if name.len() > MAX_NAME {
+        format!("is longer than {MAX_NAME} bytes")
+    } else if taken(&name) {
+        "is taken by an earlier tool".into()
+    } else if name.contains(|c: char| c == '/' || c.is_control()) {
+        "has a `/` or a control character".into()
+    } else if ["", "*", "ranks", "complete", "run"].contains(&name.to_lowercase().as_str()) {
+        "is reserved".into()
+    } else {
+        return Ok(name);
     };
     Err(bad_option(&file.name, format!("the instance name `{name}` {fault}; choose another with as=")))
 }

@@ -1,6 +1,7 @@
 //! What an ELF file on disk exports, imports and needs.
 
-use object::elf::{DT_NEEDED, EM_X86_64};
+use crate::arch::ELF_MACHINE;
+use object::elf::DT_NEEDED;
 use object::read::elf::{Dyn, ElfFile64, FileHeader};
 use object::{Object, ObjectSymbol, ReadCache, ReadRef};
 use std::{fs::File, path::Path};
@@ -15,7 +16,7 @@ pub fn with<T>(path: &Path, work: impl FnOnce(&Elf) -> Result<T, String>) -> Res
     }
     let cache = ReadCache::new(File::open(path).map_err(|why| why.to_string())?);
     let elf = Elf::parse(&cache).map_err(|_| "it is not a 64-bit ELF library")?;
-    if elf.elf_header().e_machine(elf.endian()) != EM_X86_64 {
+    if elf.elf_header().e_machine(elf.endian()) != ELF_MACHINE {
         return Err("it is built for another processor".into());
     }
     work(&elf)

@@ -4,6 +4,7 @@
 
 #![warn(missing_docs)]
 
+mod arch;
 mod choose;
 pub mod elf;
 pub mod job;

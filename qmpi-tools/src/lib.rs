@@ -1,26 +1,26 @@
 //! What the bundled tools share. Like them, it uses the public API alone and never communicates.
 
+#![warn(missing_docs)]
+
 mod annotations;
+mod current_call;
+mod messages;
 mod names;
 mod recorder;
-mod standing;
+mod regions;
+mod skipped;
 mod tracer;
 
+pub use current_call::CurrentCall;
 pub use recorder::{Local, Recorder, Site, Thread};
-pub use standing::Standing;
-pub use tracer::{Events, Traced, Tracer};
+pub use tracer::{Descriptions, Detail, Events, Traced, Tracer, Untraced};
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
-
-/// A panic ends the job, so a poisoned lock is never seen for long.
-pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-/// The methods of `Tool` that a tool leaves to its `Recorder`, found at this path of fields.
+/// The items of `Tool` that a tool leaves to its `Recorder`, which is found at this path of fields.
 #[macro_export]
 macro_rules! recorded_by {
     ($($field:ident).+) => {
+        const HAS_FINISH: bool = false;
+
         #[inline(always)]
         fn control(&self, command: qmpi_sdk::Command) -> qmpi_sdk::Result<()> {
             self.$($field).+.control(command)
@@ -32,10 +32,6 @@ macro_rules! recorded_by {
 
         fn stop(&self) {
             self.$($field).+.stop();
-        }
-
-        fn finish(&self) {
-            self.$($field).+.writer.read_clocks();
         }
     };
 }

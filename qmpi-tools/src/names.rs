@@ -1,13 +1,17 @@
-//! The ids that a process's threads share: call sites, their modules, and regions.
+//! The ids that a process's threads share: call sites, their modules, regions, values and notes.
 
 use qmpi_records::Writer;
-use qmpi_records::cells::{self, Counter, Note};
-use qmpi_sdk::{Function, raw};
+use qmpi_records::cells::{self, Cell, Live, Note};
+use qmpi_sdk::Function;
 use rustc_hash::FxHashMap;
-use std::ffi::{OsStr, c_int, c_void};
+use std::ffi::{CString, OsStr};
 use std::os::unix::{ffi::OsStrExt, fs::MetadataExt};
-use std::path::PathBuf;
+use std::path::Path;
 
+/// In bytes, for a region or a value.
+pub const MAX_NAME: usize = 1024;
+/// Different regions in a process, and also different values.
+pub const MAX_NAMES: usize = 65_536;
 /// Different notes in one file.
 const MAX_NOTES: usize = 100;
 
@@ -25,85 +29,122 @@ impl std::hash::Hash for SiteKey {
     }
 }
 
+#[derive(PartialEq, Eq, Hash)]
+struct RegionKey {
+    parent: u32,
+    name: Box<[u8]>,
+}
+
+/// Where an address lies.
+pub struct Location {
+    /// The path by which its object was loaded, which is empty for the program.
+    pub path: CString,
+    /// The address less the object's base.
+    pub offset: usize,
+}
+
+pub fn locate(address: usize) -> Option<Location> {
+    // SAFETY: only the object's path and base are used, and none of its memory.
+    let object = unsafe { qmpi_loader::object_at(address) }?;
+    Some(Location { offset: address - object.image.base, path: object.path })
+}
+
+fn describe_module(writer: &Writer, id: u64, loaded_as: &[u8]) -> cells::Module {
+    // SAFETY: the location is this thread's own `errno`, which the program may be about to read.
+    let (errno, before) = unsafe { (libc::__errno_location(), *libc::__errno_location()) };
+    let path = Path::new(OsStr::from_bytes(if loaded_as.is_empty() { b"/proc/self/exe" } else { loaded_as }));
+    let path = path.canonicalize().unwrap_or(path.into());
+    let (size, modified) = path.metadata().map_or((0, 0), |file| (file.len(), file.mtime() as u64));
+    // SAFETY: we are still on that thread.
+    unsafe { *errno = before };
+    cells::Module { id, path: writer.text(path.as_os_str().as_bytes()), size, modified }
+}
+
+/// Every kind of id counts from 1.
 #[derive(Default)]
 pub struct Names {
     site_ids: FxHashMap<SiteKey, u32>,
-    /// By id, less one.
-    pub sites: Vec<SiteKey>,
-    modules: FxHashMap<Vec<u8>, u64>,
-    pub regions: FxHashMap<(u32, Box<[u8]>), u32>,
-    pub values: FxHashMap<Box<[u8]>, &'static cells::Value<Counter>>,
-    notes: FxHashMap<String, &'static Note<Counter>>,
-}
-
-/// The name that the loader has for the object at an address, empty for the program, and the object's base.
-///
-/// `dladdr` would wait for any `dlopen`, whose constructors may be waiting for this thread.
-pub fn locate(address: usize) -> Option<(Vec<u8>, usize)> {
-    type Search = (usize, Option<(Vec<u8>, usize)>);
-    unsafe extern "C" fn visit(info: *mut libc::dl_phdr_info, _: usize, search: *mut c_void) -> c_int {
-        // SAFETY: the loader describes one object, and passes on the `Search` below.
-        unsafe {
-            let (info, (address, found)) = (&*info, &mut *search.cast::<Search>());
-            let holds = |header: &libc::Elf64_Phdr| {
-                let offset = (*address as u64).wrapping_sub(info.dlpi_addr.wrapping_add(header.p_vaddr));
-                header.p_type == libc::PT_LOAD && offset < header.p_memsz
-            };
-            if std::slice::from_raw_parts(info.dlpi_phdr, info.dlpi_phnum.into()).iter().any(holds) {
-                *found =
-                    Some((raw::text(info.dlpi_name).unwrap_or_default().to_bytes().into(), info.dlpi_addr as usize));
-            }
-            found.is_some().into()
-        }
-    }
-    let mut search: Search = (address, None);
-    // SAFETY: the callback matches the data.
-    unsafe { libc::dl_iterate_phdr(Some(visit), (&raw mut search).cast()) };
-    search.1
+    sites: Vec<SiteKey>,
+    modules: FxHashMap<CString, u64>,
+    regions: FxHashMap<RegionKey, u32>,
+    values: FxHashMap<Box<[u8]>, &'static Live<cells::Value>>,
+    notes: FxHashMap<String, &'static Live<Note>>,
 }
 
 impl Names {
-    fn module(&mut self, writer: &Writer, name: Vec<u8>) -> u64 {
+    fn module(&mut self, writer: &Writer, path: CString) -> u64 {
         let id = self.modules.len() as u64 + 1;
-        *self.modules.entry(name).or_insert_with_key(|name| {
-            let path = PathBuf::from(OsStr::from_bytes(if name.is_empty() { b"/proc/self/exe" } else { name }));
-            // SAFETY: the location is this thread's own. The program may be about to report an error of its own.
-            let (errno, before) = unsafe { (libc::__errno_location(), *libc::__errno_location()) };
-            let path = path.canonicalize().unwrap_or(path);
-            let (size, modified) = path.metadata().map_or((0, 0), |file| (file.len(), file.mtime() as u64));
-            // SAFETY: as above.
-            unsafe { *errno = before };
-            writer.cell(cells::Module { id, path: writer.text(path.as_os_str().as_bytes()), size, modified });
+        *self.modules.entry(path).or_insert_with_key(|path| {
+            writer.cell(describe_module(writer, id, path.to_bytes()));
             id
         })
     }
 
-    /// Ids count from 1.
-    pub fn site(&mut self, writer: &Writer, key: SiteKey) -> u32 {
-        self.site_ids.get(&key).copied().unwrap_or_else(|| {
-            let (module, base) = locate(key.caller).map_or((0, 0), |(name, base)| (self.module(writer, name), base));
-            self.sites.push(key);
-            let id = self.sites.len() as u32;
-            writer.cell(cells::Site {
-                id: id.into(),
-                function: writer.text(key.function.name()),
-                traits: key.function.traits().0.into(),
-                module,
-                offset: (key.caller - base) as u64,
-                region: key.region.into(),
-            });
-            self.site_ids.insert(key, id);
+    pub fn site_id(&mut self, writer: &Writer, key: SiteKey) -> u32 {
+        if let Some(&id) = self.site_ids.get(&key) {
+            return id;
+        }
+        let (module, offset) = match locate(key.caller) {
+            Some(Location { path, offset }) => (self.module(writer, path), offset),
+            None => (0, key.caller),
+        };
+        self.sites.push(key);
+        let id = self.sites.len() as u32;
+        writer.cell(cells::Site {
+            id: id.into(),
+            function: writer.text(key.function.name()),
+            traits: key.function.traits().bits().into(),
+            module,
+            offset: offset as u64,
+            region: key.region.into(),
+        });
+        self.site_ids.insert(key, id);
+        id
+    }
+
+    pub fn site(&self, id: u32) -> Option<SiteKey> {
+        self.sites.get(id.checked_sub(1)? as usize).copied()
+    }
+
+    /// A region's id, or `None` past the limits.
+    pub fn region(&mut self, writer: &Writer, parent: u32, name: &[u8]) -> Option<u32> {
+        if name.len() > MAX_NAME {
+            return None;
+        }
+        let key = RegionKey { parent, name: name.into() };
+        if !self.regions.contains_key(&key) && self.regions.len() >= MAX_NAMES {
+            return None;
+        }
+        let id = self.regions.len() as u32 + 1;
+        Some(*self.regions.entry(key).or_insert_with(|| {
+            writer.cell(cells::Region { id: id.into(), parent: parent.into(), name: writer.text(name) });
             id
-        })
+        }))
+    }
+
+    /// A value's cell, or `None` past the limits. A new one has `first` as its least and its greatest.
+    pub fn value(&mut self, writer: &Writer, name: &[u8], first: f64) -> Option<&'static Live<cells::Value>> {
+        if let Some(cell) = self.values.get(name) {
+            return Some(cell);
+        }
+        if name.len() > MAX_NAME || self.values.len() >= MAX_NAMES {
+            return None;
+        }
+        let cell = writer.cell(cells::Value {
+            name: writer.text(name),
+            min: first.to_bits(),
+            max: first.to_bits(),
+            ..Cell::zero()
+        });
+        self.values.insert(name.into(), cell);
+        Some(cell)
     }
 
     pub fn note(&mut self, writer: &Writer, text: String) {
         let is_crowded = self.notes.len() >= MAX_NOTES && !self.notes.contains_key(&text);
         let text = if is_crowded { "further notes were left out".into() } else { text };
-        self.notes
-            .entry(text)
-            .or_insert_with_key(|text| writer.cell(Note { text: writer.text(text), count: 0 }))
-            .count
-            .add(1);
+        let note =
+            self.notes.entry(text).or_insert_with_key(|text| writer.cell(Note { text: writer.text(text), count: 0 }));
+        note.count.add(1);
     }
 }

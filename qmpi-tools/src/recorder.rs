@@ -1,125 +1,149 @@
 //! One instance's records: its file, its threads, and their call sites.
 
-use crate::annotations::Regions;
-use crate::lock;
+use crate::current_call::CurrentCall;
 use crate::names::{self, Names, SiteKey};
-use crate::standing::Standing;
-use qmpi_records::{Writer, cells, clock};
-use qmpi_sdk::{Call, Function, PerThread, Result, Setup, Want, mpi};
+use crate::regions::Regions;
+use parking_lot::Mutex;
+use qmpi_records::{RecordingTool, Writer, clock};
+use qmpi_sdk::{Command, Function, PerThread, Result, Setup, Want, mpi};
 use rustc_hash::FxHashMap;
 use std::os::unix::ffi::OsStrExt;
-use std::sync::Mutex;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+const RECENT_SITES: usize = 64;
 
 /// What a tool keeps for each thread.
-pub trait Local: Send + 'static {
+#[expect(unused_variables, reason = "the hooks do nothing unless a tool needs them")]
+pub trait Local: Send + Sized + 'static {
     /// What it keeps there for each call site.
     type Site: Copy + Send;
-    type Settings: Sync;
+    /// What its threads share.
+    type Shared: Sync;
 
-    fn new(settings: &Self::Settings, writer: &Writer, thread: u64) -> Self;
+    /// Makes the state of the thread with this number.
+    fn new(shared: &Self::Shared, writer: &Writer, thread: u64) -> Self;
+    /// The thread has come to a site for the first time.
     fn site(&mut self, writer: &Writer, id: u32, function: Function) -> Self::Site;
-    /// The thread enters that region, or with `None` leaves its innermost one.
-    fn region(&mut self, _writer: &Writer, _entered: Option<u32>, _tick: u64) {}
+    /// The thread enters a region.
+    fn region_begins(&mut self, writer: &Writer, region: u32, tick: u64) {}
+    /// The thread leaves its innermost region.
+    fn region_ends(&mut self, writer: &Writer, tick: u64) {}
+    /// Recording has been switched on.
+    fn switched_on(recorder: &Recorder<Self>) {}
 }
 
+/// A call site, as one thread knows it.
 #[derive(Clone, Copy)]
 pub struct Site<S> {
+    /// Its number in the file.
     pub id: u32,
+    /// What the tool keeps for it.
     pub data: S,
 }
 
+#[derive(Clone, Copy)]
+struct RecentSite<S> {
+    key: SiteKey,
+    site: Site<S>,
+}
+
+/// One thread's state.
 pub struct Thread<L: Local> {
+    /// What the tool keeps.
     pub local: L,
-    pub standing: Standing,
+    /// The call that the thread is in.
+    pub current_call: CurrentCall,
     pub(crate) regions: Regions,
     sites: FxHashMap<SiteKey, Site<L::Site>>,
     by_id: FxHashMap<u32, L::Site>,
     /// In front of `sites`, by the caller's low bits.
-    recent: [Option<(SiteKey, Site<L::Site>)>; 64],
+    recent: [Option<RecentSite<L::Site>>; RECENT_SITES],
 }
 
+/// One instance's records.
 pub struct Recorder<L: Local> {
+    /// Its file.
     pub writer: Writer,
-    settings: L::Settings,
-    instance: String,
+    pub(crate) shared: L::Shared,
     pub(crate) names: Mutex<Names>,
     pub(crate) on: AtomicBool,
+    instance: String,
     threads: PerThread<Thread<L>>,
-    thread_count: AtomicU64,
-    standings: Mutex<Vec<&'static cells::Standing<cells::Counter>>>,
+    /// By the thread's number.
+    current_calls: Mutex<Vec<CurrentCall>>,
 }
 
 impl<L: Local> Recorder<L> {
-    /// The tool declares the option `off`, or lacks it.
-    pub fn new(setup: &Setup, tool: &str, settings: L::Settings) -> Result<Self> {
+    /// Begins an instance's records. The tool declares the option `off`.
+    pub fn new(setup: &Setup, tool: RecordingTool, shared: L::Shared) -> Result<Self> {
         setup.want(Want::Output)?;
         let recorder = Recorder {
-            writer: Writer::new(tool, &setup.name()),
-            settings,
-            instance: setup.name(),
+            writer: Writer::new(tool.name(), &setup.name()),
+            shared,
             names: Mutex::default(),
             on: true.into(),
+            instance: setup.name(),
             threads: PerThread::default(),
-            thread_count: 0.into(),
-            standings: Mutex::default(),
+            current_calls: Mutex::default(),
         };
         if setup.switch("off")? {
-            recorder.control(qmpi_sdk::Command::Off)?;
+            recorder.control(Command::Off)?;
         }
         Ok(recorder)
     }
 
-    /// Whether to record this call. It also obeys `MPI_Pcontrol`, which counts if recording was on before it.
+    /// Whether recording is on.
     #[inline(always)]
-    pub fn admits(&self, call: &Call) -> bool {
-        let on = self.on.load(Relaxed);
-        if call.function() == Function::PCONTROL {
-            std::hint::cold_path();
-            // MPI_Pcontrol has no way to return our error, which is in the report.
-            call.pcontrol().map(|command| self.control(command));
-        }
-        on
+    pub fn is_on(&self) -> bool {
+        self.on.load(Relaxed)
     }
 
-    /// Runs `work` on this thread's state. It must not set or delete attributes, whose callbacks come back here.
-    /// A signal handler that has interrupted such work gets `None`, and its call goes unrecorded.
+    #[cold]
+    fn new_thread(&self) -> Thread<L> {
+        let current_call = CurrentCall::new(&self.writer);
+        let mut all = self.current_calls.lock();
+        let local = L::new(&self.shared, &self.writer, all.len() as u64);
+        all.push(current_call);
+        Thread {
+            local,
+            current_call,
+            regions: Regions::default(),
+            sites: FxHashMap::default(),
+            by_id: FxHashMap::default(),
+            recent: [None; _],
+        }
+    }
+
+    /// Runs `work` on this thread's state, with the records pinned. It must not set or delete attributes, whose
+    /// callbacks come back here. A signal handler that has interrupted such work gets `None`, and goes unrecorded.
     #[inline(always)]
     pub fn with<R>(&self, work: impl FnOnce(&mut Thread<L>) -> R) -> Option<R> {
-        let new = || {
-            let standing = Standing::new(&self.writer);
-            lock(&self.standings).push(standing.cell);
-            let local = L::new(&self.settings, &self.writer, self.thread_count.fetch_add(1, Relaxed));
-            Thread {
-                local,
-                standing,
-                regions: Regions::default(),
-                sites: FxHashMap::default(),
-                by_id: FxHashMap::default(),
-                recent: [None; _],
-            }
-        };
-        self.threads.try_with(new, work)
+        let _pinned = self.writer.pin();
+        self.threads.try_with(|| self.new_thread(), work)
     }
 
-    /// Where each thread stands.
-    pub fn standings(&self) -> Vec<&'static cells::Standing<cells::Counter>> {
-        lock(&self.standings).clone()
+    /// The call that each thread is in, in the order of their numbers.
+    pub fn current_calls(&self) -> Vec<CurrentCall> {
+        self.current_calls.lock().clone()
     }
 
     /// A site's function, and its place as `module+0x1234`.
-    pub fn describe(&self, site: u64) -> Option<(Function, String)> {
-        let key = *lock(&self.names).sites.get((site as usize).checked_sub(1)?)?;
-        let (name, base) = names::locate(key.caller).unwrap_or_default();
-        let name =
-            if name.is_empty() { std::env::args_os().next().unwrap_or_default().into_encoded_bytes() } else { name };
-        Some((key.function, format!("{}+{:#x}", String::from_utf8_lossy(&name), key.caller - base)))
+    pub fn describe(&self, site: u32) -> Option<(Function, String)> {
+        let key = self.names.lock().site(site)?;
+        let location = names::locate(key.caller);
+        let library = location.as_ref().map(|location| location.path.to_string_lossy()).filter(|path| !path.is_empty());
+        let module = library.unwrap_or_else(|| program_name().to_string_lossy().into_owned().into());
+        Some((
+            key.function,
+            format!("{module}+{:#x}", location.as_ref().map_or(key.caller, |location| location.offset)),
+        ))
     }
 
-    pub fn note(&self, text: String) {
-        lock(&self.names).note(&self.writer, text);
+    pub(crate) fn note(&self, text: String) {
+        self.names.lock().note(&self.writer, text);
     }
 
+    /// MPI has come up. The first time, the records move into their file.
     pub fn start(&self) {
         let (writer, process) = (&self.writer, self.writer.process);
         process.stopped.set(0);
@@ -127,12 +151,11 @@ impl<L: Local> Recorder<L> {
             return;
         }
         let host = std::fs::read_to_string("/proc/sys/kernel/hostname").unwrap_or_default();
-        let program = std::env::args_os().next().unwrap_or_default();
         process.rank.set(mpi::world_rank().unwrap_or(0).into());
         process.size.set(mpi::world_size().unwrap_or(1).into());
         process.pid.set(std::process::id().into());
         process.host.set(writer.text(host.trim()));
-        process.program.set(writer.text(program.as_bytes()));
+        process.program.set(writer.text(program_name().as_bytes()));
         process.library.set(writer.text(mpi::library().unwrap_or_default()));
         process.started.set(clock::ticks());
         if let Some(folder) = mpi::output_directory() {
@@ -140,27 +163,39 @@ impl<L: Local> Recorder<L> {
         }
     }
 
+    /// MPI is about to go down.
     pub fn stop(&self) {
-        self.with(|thread| self.close_regions(thread));
+        self.with(|thread| thread.regions.count_time_until(clock::ticks()));
         self.writer.process.stopped.set(clock::ticks());
         self.writer.read_clocks();
     }
 }
 
+fn program_name() -> std::ffi::OsString {
+    std::env::args_os().next().unwrap_or_default()
+}
+
+/// A call instruction has at least four bytes, as a rule.
+#[inline(always)]
+fn recent_place(caller: usize) -> usize {
+    caller / 4 % RECENT_SITES
+}
+
 impl<L: Local> Thread<L> {
-    /// The innermost open region; 0 if none.
+    /// The innermost open region, or 0.
     #[inline]
     pub fn region(&self) -> u32 {
         self.regions.current
     }
 
+    /// The site of a call that the thread is making.
     #[inline(always)]
     pub fn site(&mut self, recorder: &Recorder<L>, function: Function, caller: usize) -> &Site<L::Site> {
-        let (key, place) = (SiteKey { caller, function, region: self.regions.current }, caller / 4 % 64);
-        if self.recent[place].as_ref().is_none_or(|(known, _)| *known != key) {
+        let (key, place) = (SiteKey { caller, function, region: self.regions.current }, recent_place(caller));
+        if self.recent[place].as_ref().is_none_or(|recent| recent.key != key) {
             return self.find_site(recorder, function, caller);
         }
-        &self.recent[place].as_ref().expect("just seen").1
+        &self.recent[place].as_ref().expect("it has just been seen").site
     }
 
     #[cold]
@@ -168,21 +203,21 @@ impl<L: Local> Thread<L> {
     fn find_site(&mut self, recorder: &Recorder<L>, function: Function, caller: usize) -> &Site<L::Site> {
         let key = SiteKey { caller, function, region: self.regions.current };
         let site = self.sites.get(&key).copied().unwrap_or_else(|| self.new_site(recorder, key));
-        &self.recent[caller / 4 % 64].insert((key, site)).1
+        &self.recent[recent_place(caller)].insert(RecentSite { key, site }).site
     }
 
-    /// For a request that completes on another thread than the one that started it.
-    pub fn site_by_id(&mut self, recorder: &Recorder<L>, id: u32) -> L::Site {
-        self.by_id.get(&id).copied().unwrap_or_else(|| {
-            let key = lock(&recorder.names).sites[id as usize - 1];
-            self.new_site(recorder, key).data
+    /// For a request that may complete on another thread than the one that started it.
+    pub fn site_by_id(&mut self, recorder: &Recorder<L>, id: u32) -> Option<L::Site> {
+        self.by_id.get(&id).copied().or_else(|| {
+            let key = recorder.names.lock().site(id)?;
+            Some(self.new_site(recorder, key).data)
         })
     }
 
     #[cold]
     #[inline(never)]
     fn new_site(&mut self, recorder: &Recorder<L>, key: SiteKey) -> Site<L::Site> {
-        let id = lock(&recorder.names).site(&recorder.writer, key);
+        let id = recorder.names.lock().site_id(&recorder.writer, key);
         let site = Site { id, data: self.local.site(&recorder.writer, id, key.function) };
         self.sites.insert(key, site);
         self.by_id.insert(id, site.data);

@@ -1,233 +1,428 @@
 //! Writes calls and their messages as events, for `trace` and `check`.
 
-use crate::{Local, Recorder};
-use qmpi_records::events::{Collective, Event, EventWriter, Message};
-use qmpi_records::{Writer, clock};
+use crate::messages::{matched, received, sent};
+use crate::recorder::{Local, Recorder};
+use crate::skipped::SkippedOperations;
+use parking_lot::Mutex;
+use qmpi_records::cells::Flags;
+use qmpi_records::events::{BLOCKING, Collective, Event, RequestId, Sequence};
+use qmpi_records::{EventWriter, RecordingTool, Writer, clock};
 use qmpi_sdk::handles::{self, Key, Watcher};
-use qmpi_sdk::{Call, Function, Kind, Result, Setup, Traits, Transfer, Want, raw};
+use qmpi_sdk::{Call, Function, Handle, Kind, Result, Setup, Traits, Transfer, Want, mpi, raw};
 use std::ops::Range;
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
-/// A request's attribute holds its id, and above that the signature that a persistent one starts with.
-const ID_BITS: u32 = 40;
+/// How many request ids a thread takes at a time.
+const ID_BATCH: u64 = 1024;
 
+/// What a request's attribute holds.
+#[derive(Clone, Copy)]
+struct RequestTag {
+    id: RequestId,
+    /// The text that describes the datatype, for each start of a persistent request.
+    signature: u64,
+}
+
+impl RequestTag {
+    const ID_BITS: u32 = 40;
+
+    fn pack(self) -> usize {
+        (self.id | self.signature << Self::ID_BITS) as usize
+    }
+
+    fn unpack(value: usize) -> RequestTag {
+        RequestTag { id: value as u64 % (1 << Self::ID_BITS), signature: value as u64 >> Self::ID_BITS }
+    }
+}
+
+/// One thread's events.
 pub struct Events {
     stream: EventWriter,
     request_ids: Range<u64>,
 }
 
+/// What a tracer's threads share.
+pub struct Shared {
+    /// In bytes, for all events.
+    limit: u64,
+    next_request_id: AtomicU64,
+    skipped: Mutex<SkippedOperations>,
+    /// Whether `skipped` may hold anything, so that a trace which is on need not lock it.
+    has_skipped: AtomicBool,
+}
+
+impl Events {
+    fn new_request_id(&mut self, shared: &Shared) -> RequestId {
+        if self.request_ids.is_empty() {
+            let first = shared.next_request_id.fetch_add(ID_BATCH, Relaxed);
+            self.request_ids = first..first + ID_BATCH;
+        }
+        self.request_ids.next().unwrap_or(BLOCKING)
+    }
+}
+
 impl Local for Events {
     type Site = ();
-    /// The cap, in bytes.
-    type Settings = u64;
+    type Shared = Shared;
 
-    fn new(&cap: &u64, _: &Writer, thread: u64) -> Events {
-        Events { stream: EventWriter::new(thread, cap), request_ids: 0..0 }
+    fn new(shared: &Shared, _: &Writer, thread: u64) -> Events {
+        Events { stream: EventWriter::new(thread, shared.limit), request_ids: 0..0 }
     }
 
     fn site(&mut self, _: &Writer, _: u32, _: Function) {}
 
-    fn region(&mut self, writer: &Writer, entered: Option<u32>, tick: u64) {
-        self.stream.write(
-            writer,
-            entered.map_or(Event::RegionEnd { tick }, |region| Event::RegionBegin { region: region.into(), tick }),
-        );
+    fn region_begins(&mut self, writer: &Writer, region: u32, tick: u64) {
+        self.stream.write(writer, Event::RegionBegin { region: region.into(), tick });
+    }
+
+    fn region_ends(&mut self, writer: &Writer, tick: u64) {
+        self.stream.write(writer, Event::RegionEnd { tick });
+    }
+
+    fn switched_on(recorder: &Recorder<Events>) {
+        with_skipped(recorder, |_| {});
     }
 }
 
-pub struct Tracer {
-    pub recorder: Recorder<Events>,
-    key: OnceLock<Key>,
-    next_request_id: AtomicU64,
+/// Works on the counts of what is not recorded, and then writes them out if that is due.
+fn with_skipped<R>(recorder: &Recorder<Events>, work: impl FnOnce(&mut SkippedOperations) -> R) -> Option<R> {
+    recorder.with(|thread| {
+        let mut skipped = recorder.shared.skipped.lock();
+        let result = work(&mut skipped);
+        let is_on = recorder.is_on();
+        if is_on || skipped.is_full() {
+            let posted = if is_on { skipped.take_posted() } else { Vec::new() };
+            for event in skipped.take_counts().into_iter().chain(posted) {
+                thread.local.stream.write(&recorder.writer, event);
+            }
+        }
+        recorder.shared.has_skipped.store(!is_on, Relaxed);
+        result
+    })
+}
+
+/// How much of a call is recorded.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Detail {
+    /// Its beginning and its end are events.
+    Events,
+    /// It is only the thread's current call.
+    CurrentCall,
+}
+
+/// The texts that describe a call's data, each as its id or 0.
+#[derive(Clone, Copy, Default)]
+pub struct Descriptions {
+    /// The datatype that is sent, or a collective's.
+    pub sent: u64,
+    /// The datatype that is received.
+    pub received: u64,
+    /// A collective's operation.
+    pub op: u64,
 }
 
 /// A call in progress.
 #[derive(Clone, Copy)]
 pub struct Traced {
+    /// The call's site.
     pub site: u32,
-    pub transfer: Option<Transfer>,
-    /// The texts that describe the datatypes sent and received, or 0.
-    pub signatures: [u64; 2],
-    request: u64,
-    has_events: bool,
+    transfer: Option<Transfer>,
+    descriptions: Descriptions,
+    request: RequestId,
+    detail: Detail,
 }
 
-#[inline(always)]
-fn sent(transfer: &Transfer, signature: u64) -> Option<Message> {
-    let Transfer { destination: peer, send_tag: tag, comm_id: comm, .. } = *transfer;
-    (peer != raw::RANK_NONE && transfer.function().is(Traits::SENDS)).then_some(Message {
-        peer,
-        tag,
-        comm,
-        bytes: transfer.sent as u64,
-        signature,
-    })
+/// A call in progress that is only counted, because recording is off.
+#[derive(Clone, Copy)]
+pub struct Untraced {
+    transfer: Option<Transfer>,
+    /// The id of a collective's communicator.
+    collective_on: Option<u64>,
 }
 
+/// One instance's events.
+pub struct Tracer {
+    /// Its records.
+    pub recorder: Recorder<Events>,
+    key: OnceLock<Key>,
+}
+
+/// A receive whose buffer is too small has still taken its message.
 #[inline(always)]
-fn received(transfer: &Transfer, signature: u64) -> Option<Message> {
-    let Transfer { source: peer, receive_tag: tag, comm_id: comm, .. } = *transfer;
-    (peer != raw::RANK_NONE && transfer.function().is(Traits::RECEIVES | Traits::PROBES)).then_some(Message {
-        peer,
-        tag,
-        comm,
-        bytes: transfer.received as u64,
-        signature,
-    })
+fn has_moved_data(error: i32) -> bool {
+    error == 0 || mpi::error_name(error) == Some("MPI_ERR_TRUNCATE")
 }
 
 impl Tracer {
-    /// The tool declares the option `limit`.
-    pub fn new(setup: &Setup, tool: &str) -> Result<Tracer> {
-        let cap = setup.parse_with("limit", |text| {
-            parse_size::Config::new().with_binary().parse_size(text).or(Err("give a size, such as 10MiB"))
-        })?;
+    /// Begins an instance's events. The tool declares the option `limit`.
+    pub fn new(setup: &Setup, tool: RecordingTool) -> Result<Tracer> {
+        let parse_size =
+            |text: &str| parse_size::Config::new().with_binary().parse_size(text).or(Err("give a size, such as 10MiB"));
+        let limit = setup.parse_with("limit", parse_size)?;
         setup.want(Want::Requests)?;
-        Ok(Tracer { recorder: Recorder::new(setup, tool, cap)?, key: OnceLock::new(), next_request_id: 1.into() })
+        let shared = Shared { limit, next_request_id: 1.into(), skipped: Mutex::default(), has_skipped: false.into() };
+        Ok(Tracer { recorder: Recorder::new(setup, tool, shared)?, key: OnceLock::new() })
     }
 
+    /// For `Tool::ready`.
     pub fn ready(&'static self) -> Result<()> {
-        Key::new(self).map(|key| _ = self.key.set(key))
+        let key = Key::new(self)?;
+        self.key.get_or_init(|| key);
+        Ok(())
     }
 
-    /// Without `has_events`, the call only moves the thread's standing. `signatures` are those of a collective.
+    fn tag_of(&self, request: Handle) -> Option<RequestTag> {
+        self.key.get()?.get(Kind::Request, request).ok()?.map(RequestTag::unpack)
+    }
+
+    #[inline]
+    fn set_tag(&self, call: &Call, tag: RequestTag) {
+        if let Some(key) = self.key.get() {
+            // A call that MPI has done without us leaves no request to follow.
+            let _ = key.set_on_request(call, tag.pack());
+        }
+    }
+
+    /// Each operation that `MPI_Start` or `MPI_Startall` starts, with its request's tag.
+    fn started<'a>(&'a self, call: &'a Call) -> impl Iterator<Item = (Transfer, RequestTag)> + 'a {
+        let operations = call.transfers().zip(call.handles(Kind::Request));
+        operations.filter_map(|(transfer, request)| Some((transfer, self.tag_of(request)?)))
+    }
+
+    /// Records that a call begins.
     #[inline(always)]
-    pub fn enter(&self, call: &Call, has_events: bool, signatures: [u64; 2]) -> Option<Traced> {
-        let (function, writer) = (call.function(), &self.recorder.writer);
+    pub fn enter(&self, call: &Call, detail: Detail, descriptions: Descriptions) -> Option<Traced> {
+        let function = call.function();
         let transfer = if function.is(Traits::MOVES_DATA | Traits::PROBES) { call.transfer(0) } else { None };
         self.recorder.with(
             #[inline(always)]
             |thread| {
                 let (site, tick) = (thread.site(&self.recorder, function, call.caller()).id, clock::ticks());
-                thread.standing.enter(site, function, call, transfer.as_ref(), tick);
+                thread.current_call.enter(site, function, call, transfer.as_ref(), tick);
                 let events = &mut thread.local;
-                let mut traced = Traced { site, transfer, signatures, request: 0, has_events };
-                if has_events {
-                    events.stream.write(writer, Event::Enter { site: site.into(), tick });
+                if detail == Detail::Events {
+                    events.stream.write(&self.recorder.writer, Event::Enter { site: site.into(), tick });
                 }
-                if function.is(Traits::NONBLOCKING | Traits::PERSISTENT | Traits::COLLECTIVE) {
-                    traced.request = self.enter_rare(events, call, signatures);
+                let request = if function.is(Traits::MAKES_REQUEST) {
+                    events.new_request_id(&self.recorder.shared)
+                } else {
+                    BLOCKING
+                };
+                if function.is(Traits::COLLECTIVE) {
+                    self.enter_collective(events, call, request, descriptions);
                 }
-                traced
+                Traced { site, transfer, descriptions, request, detail }
             },
         )
     }
 
     /// A collective is written before it runs, because one that does not match may never return.
-    /// Returns the id for the call's request, or 0.
     #[inline(never)]
-    fn enter_rare(&self, events: &mut Events, call: &Call, signatures: [u64; 2]) -> u64 {
-        let (function, writer, mut request) = (call.function(), &self.recorder.writer, 0);
-        if function.is(Traits::NONBLOCKING | Traits::PERSISTENT) {
-            if events.request_ids.is_empty() {
-                let first = self.next_request_id.fetch_add(1024, Relaxed);
-                events.request_ids = first..first + 1024;
-            }
-            request = events.request_ids.next().unwrap_or(0);
-        }
-        if let Some(comm) = function.is(Traits::COLLECTIVE).then(|| call.comm()).flatten() {
-            let transfer = call.transfer(0).unwrap_or(Transfer::none(function));
-            let collective = Collective {
-                comm: comm.id,
-                members: (comm.size + comm.remote_size) as u64,
-                is_inter: comm.remote_size > 0,
-                root: transfer.root,
-                sent: transfer.sent as u64,
-                received: transfer.received as u64,
-                signature: signatures[0],
-                op: signatures[1],
-            };
-            events.stream.write(
-                writer,
-                Event::Collective(collective, if function.is(Traits::NONBLOCKING) { request } else { 0 }),
-            );
-        }
-        request
+    fn enter_collective(&self, events: &mut Events, call: &Call, request: RequestId, descriptions: Descriptions) {
+        let Some(comm) = call.comm() else { return };
+        let transfer = call.transfer(0).unwrap_or(Transfer::none(call.function()));
+        let collective = Collective {
+            comm: comm.id,
+            members: (comm.size + comm.remote_size) as u64,
+            is_inter: comm.remote_size > 0,
+            root: transfer.root,
+            sent: transfer.sent as u64,
+            received: transfer.received as u64,
+            signature: descriptions.sent,
+            op: descriptions.op,
+        };
+        let request = if call.function().is(Traits::NONBLOCKING) { request } else { BLOCKING };
+        events.stream.write(&self.recorder.writer, Event::Collective(collective, request));
     }
 
     #[inline(always)]
-    pub fn leave(&self, call: &Call, mut traced: Traced, error: i32) {
+    fn leave_blocking(
+        &self,
+        stream: &mut EventWriter,
+        call: &Call,
+        mut transfer: Transfer,
+        descriptions: Descriptions,
+    ) {
+        let (function, writer) = (call.function(), &self.recorder.writer);
+        if let Some(message) = sent(&transfer, descriptions.sent) {
+            stream.write(writer, Event::Send(message, BLOCKING));
+        }
+        if function.is(Traits::RECEIVES | Traits::PROBES)
+            && transfer.source != raw::RANK_NONE
+            && call.received(&mut transfer)
+            && let Some(message) = received(&transfer, descriptions.received)
+        {
+            if function.is(Traits::PROBES) {
+                stream.write(writer, Event::Probe(message, BLOCKING));
+            } else {
+                stream.write(writer, Event::Receive(message, BLOCKING));
+            }
+        }
+    }
+
+    #[inline(never)]
+    fn begin_operation(
+        &self,
+        stream: &mut EventWriter,
+        transfer: &Transfer,
+        request: RequestId,
+        descriptions: Descriptions,
+    ) {
+        if let Some(message) = sent(transfer, descriptions.sent) {
+            stream.write(&self.recorder.writer, Event::Send(message, request));
+        }
+        if let Some(message) = received(transfer, descriptions.received) {
+            stream.write(&self.recorder.writer, Event::Post(message, request));
+        }
+    }
+
+    #[inline(never)]
+    fn leave_start_or_cancel(&self, stream: &mut EventWriter, call: &Call) {
+        if call.function().is(Traits::STARTS) {
+            for (transfer, RequestTag { id, signature }) in self.started(call) {
+                self.begin_operation(
+                    stream,
+                    &transfer,
+                    id,
+                    Descriptions { sent: signature, received: signature, op: 0 },
+                );
+            }
+        } else {
+            for tag in call.handles(Kind::Request).filter_map(|request| self.tag_of(request)) {
+                stream.write(&self.recorder.writer, Event::Cancel(tag.id));
+            }
+        }
+    }
+
+    /// Records what a call has done, and that it ends.
+    #[inline(always)]
+    pub fn leave(&self, call: &Call, traced: Traced, error: i32) {
         let (function, writer, tick) = (call.function(), &self.recorder.writer, clock::ticks());
-        // A receive that was too small has still taken its message.
-        let has_moved = error == 0 || qmpi_sdk::mpi::error_name(error) == Some("MPI_ERR_TRUNCATE");
+        let Traced { transfer, descriptions, request, detail, .. } = traced;
+        let has_moved_data = has_moved_data(error);
         self.recorder.with(
             #[inline(always)]
             |thread| {
                 let stream = &mut thread.local.stream;
-                match traced.transfer.as_mut() {
-                    _ if !has_moved && traced.has_events => stream.write(writer, Event::Failed),
-                    Some(transfer) if has_moved && traced.request == 0 => {
-                        if let Some(message) = sent(transfer, traced.signatures[0]) {
-                            stream.write(writer, Event::Send(message, 0));
-                        }
-                        if function.is(Traits::RECEIVES | Traits::PROBES)
-                            && transfer.source != raw::RANK_NONE
-                            && call.received(transfer)
-                            && let Some(message) = received(transfer, traced.signatures[1])
-                        {
-                            match function.is(Traits::PROBES) {
-                                true => stream.write(writer, Event::Probe(message, 0)),
-                                false => stream.write(writer, Event::Receive(message, 0)),
-                            }
-                        }
+                if !has_moved_data {
+                    if detail == Detail::Events {
+                        stream.write(writer, Event::Failed);
                     }
-                    _ if error == 0
-                        && (traced.request != 0 || function.is(Traits::STARTS) || function == Function::CANCEL) =>
-                    {
-                        self.leave_requests(stream, call, traced.request, traced.signatures);
+                } else if let Some(transfer) = transfer {
+                    if request == BLOCKING {
+                        self.leave_blocking(stream, call, transfer, descriptions);
+                    } else if error == 0 {
+                        self.begin_operation(stream, &transfer, request, descriptions);
                     }
-                    _ => {}
+                } else if function.is(Traits::STARTS) || function == Function::CANCEL {
+                    self.leave_start_or_cancel(stream, call);
                 }
-                if traced.has_events {
+                if detail == Detail::Events {
                     stream.write(writer, Event::Leave { tick });
                 }
-                thread.standing.leave(tick);
+                thread.current_call.leave(tick);
             },
         );
-        if let Some(key) = self.key.get().filter(|_| error == 0 && traced.request != 0) {
-            let signature = if function.is(Traits::SENDS) { traced.signatures[0] } else { traced.signatures[1] };
-            // A call that MPI has done without us leaves no request to follow.
-            let _ = key.set_on_request(call, (traced.request | signature << ID_BITS) as usize);
+        if error == 0 && request != BLOCKING {
+            let signature = if function.is(Traits::SENDS) { descriptions.sent } else { descriptions.received };
+            self.set_tag(call, RequestTag { id: request, signature });
         }
     }
 
-    #[inline(never)]
-    fn leave_requests(&self, stream: &mut EventWriter, call: &Call, request: u64, signatures: [u64; 2]) {
-        let writer = &self.recorder.writer;
-        let mut begin = |transfer: &Transfer, request: u64, signatures: [u64; 2]| {
-            let events = [
-                sent(transfer, signatures[0]).map(|m| Event::Send(m, request)),
-                received(transfer, signatures[1]).map(|m| Event::Post(m, request)),
-            ];
-            events.into_iter().flatten().for_each(|event| stream.write(writer, event));
-        };
-        let values = call.handles(Kind::Request).map(|request| self.key.get()?.get(Kind::Request, request).ok()?);
-        if call.function().is(Traits::STARTS) {
-            for (transfer, value) in
-                call.transfers().zip(values).filter_map(|(transfer, value)| Some((transfer, value? as u64)))
-            {
-                begin(&transfer, value % (1 << ID_BITS), [value >> ID_BITS; 2]);
-            }
-        } else if call.function() == Function::CANCEL {
-            values.flatten().for_each(|value| stream.write(writer, Event::Cancel(value as u64 % (1 << ID_BITS))));
-        } else if let Some(transfer) = call.transfer(0) {
-            begin(&transfer, request, signatures);
+    /// Says that what is not recorded will be counted. Call it once, before any call is skipped.
+    pub fn count_skipped_calls(&self) {
+        self.recorder.writer.process.add_flags(Flags::SKIPS_COUNTED);
+    }
+
+    /// Begins a call while recording is off. It returns `None` for one that has no partner on another rank.
+    #[inline(always)]
+    pub fn skip(&self, call: &Call) -> Option<Untraced> {
+        #[inline(never)]
+        fn describe(call: &Call) -> Untraced {
+            let comm = if call.function().is(Traits::COLLECTIVE) { call.comm() } else { None };
+            Untraced { transfer: call.transfer(0), collective_on: comm.map(|comm| comm.id) }
         }
+        call.function()
+            .is(Traits::SENDS | Traits::RECEIVES | Traits::COLLECTIVE | Traits::STARTS)
+            .then(|| describe(call))
+    }
+
+    fn skip_start(&self, transfer: &Transfer, request: RequestId) {
+        with_skipped(&self.recorder, |skipped| {
+            if let Some(message) = sent(transfer, 0) {
+                skipped.count_send(message);
+            }
+            skipped.start(request, received(transfer, 0));
+        });
+    }
+
+    /// Counts what such a call has done.
+    #[inline(never)]
+    pub fn leave_skipped(&self, call: &Call, Untraced { transfer, collective_on }: Untraced, error: i32) {
+        let function = call.function();
+        if let Some(comm) = collective_on {
+            // A failed call that moved nothing was refused for its arguments, and the other ranks never see it.
+            if error == 0 || transfer.is_some_and(|transfer| transfer.bytes() > 0) {
+                with_skipped(&self.recorder, |skipped| skipped.count(Sequence::Collectives { comm }));
+            }
+        } else if !has_moved_data(error) {
+            // No message has been sent or taken.
+        } else if function.is(Traits::STARTS) {
+            for (transfer, tag) in self.started(call) {
+                self.skip_start(&transfer, tag.id);
+            }
+        } else if function.is(Traits::PERSISTENT) || (function.is(Traits::NONBLOCKING) && function.is(Traits::RECEIVES))
+        {
+            let Some(id) = self.recorder.with(|thread| thread.local.new_request_id(&self.recorder.shared)) else {
+                return;
+            };
+            self.set_tag(call, RequestTag { id, signature: 0 });
+            if let Some(transfer) = &transfer {
+                self.skip_start(transfer, id);
+            }
+        } else if let Some(mut transfer) = transfer {
+            call.received(&mut transfer);
+            let (sent, received) = (sent(&transfer, 0), matched(&transfer));
+            if sent.is_some() || received.is_some() {
+                with_skipped(&self.recorder, |skipped| {
+                    if let Some(message) = sent {
+                        skipped.count_send(message);
+                    }
+                    if let Some(message) = received {
+                        skipped.count_receive(message);
+                    }
+                });
+            }
+        }
+    }
+
+    /// If the request was started while recording was off, and it still is, counts its message and returns true.
+    #[cold]
+    fn complete_skipped(&self, request: RequestId, transfer: &Transfer) -> bool {
+        let complete = |skipped: &mut SkippedOperations| {
+            let was_skipped = skipped.finish(request);
+            if let Some(message) = matched(transfer).filter(|_| was_skipped) {
+                skipped.count_receive(message);
+            }
+            was_skipped
+        };
+        with_skipped(&self.recorder, complete).unwrap_or(false)
     }
 }
 
 impl Watcher for Tracer {
     fn completed(&self, event: &handles::Event) {
         let Some(transfer) = event.transfer() else { return };
-        let (request, writer) = (event.value() as u64 % (1 << ID_BITS), &self.recorder.writer);
+        let (request, writer) = (RequestTag::unpack(event.value()).id, &self.recorder.writer);
+        if self.recorder.shared.has_skipped.load(Relaxed) && self.complete_skipped(request, transfer) {
+            return;
+        }
         self.recorder.with(|thread| {
-            let message =
-                received(transfer, 0).filter(|message| message.peer != raw::RANK_ANY && message.tag != raw::TAG_ANY);
-            if let Some(message) = message {
+            if let Some(message) = matched(transfer) {
                 thread.local.stream.write(writer, Event::Receive(message, request));
             }
-            // A send-receive from any source does not say whom it matched, so its receive stays open.
+            // A receive whose message is not known stays open.
             if sent(transfer, 0).is_some() || received(transfer, 0).is_none() {
                 thread.local.stream.write(writer, Event::Done(request));
             }
@@ -235,11 +430,11 @@ impl Watcher for Tracer {
     }
 
     fn deleted(&self, event: &handles::Event) {
-        // Nothing will complete a freed send; a freed receive may still take a message, so it stays open.
-        if event.reason() == handles::Reason::Freed
-            && event.transfer().is_some_and(|transfer| received(transfer, 0).is_none())
-        {
-            let request = event.value() as u64 % (1 << ID_BITS);
+        // Nothing will complete a freed send. A freed receive may still take a message, so it stays open.
+        let is_freed_send = event.reason() == handles::Reason::Freed
+            && event.transfer().is_some_and(|transfer| received(transfer, 0).is_none());
+        if is_freed_send {
+            let request = RequestTag::unpack(event.value()).id;
             self.recorder.with(|thread| thread.local.stream.write(&self.recorder.writer, Event::Done(request)));
         }
     }

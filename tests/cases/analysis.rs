@@ -80,26 +80,59 @@ fn each_wrong_use_is_one_finding_at_its_line() {
                 .code,
             1
         );
+    }
+}
 
-        t.run("qmpi run -t check -- $MPIEXEC -n 2 ./faults more")
+#[test]
+fn a_collective_with_another_datatype_or_too_few_ranks_is_found() {
+    for t in each_mpi() {
+        t.program("faults")
+            .run("qmpi run -t check -- $MPIEXEC -n 2 ./faults more")
             .says(&["the datatype differs", "only 1 of the communicator's 2 ranks"]);
         assert_eq!(
             columns(&t.report()["check"]["findings"], &["line"]),
             json!([[line("gathered as another type")], [line("lonely")]])
         );
-        t.run("qmpi run -t check -- $MPIEXEC -n 2 ./faults bottom");
+    }
+}
+
+#[test]
+fn a_changed_buffer_is_found_through_absolute_addresses() {
+    for t in each_mpi() {
+        t.program("faults").run("qmpi run -t check -- $MPIEXEC -n 2 ./faults bottom");
         assert_eq!(
             columns(&t.report()["check"]["findings"], &["kind", "line"]),
             json!([["buffer-changed", line("changed from the bottom")]])
         );
-        t.try_run("qmpi run -t check -- $MPIEXEC -n 1 ./faults twice");
+    }
+}
+
+#[test]
+fn a_second_free_is_found() {
+    for t in each_mpi() {
+        t.program("faults").try_run("qmpi run -t check -- $MPIEXEC -n 1 ./faults twice");
         assert_eq!(
             columns(&t.report()["check"]["findings"], &["kind", "line"]),
             json!([["double-free", line("freed twice")]])
         );
-        t.fails("qmpi run -t check -t 'watchdog(timeout=300ms,abort)' -- $MPIEXEC -n 2 ./faults functions")
+    }
+}
+
+#[test]
+fn ranks_that_hang_in_different_collectives_are_found() {
+    for t in each_mpi() {
+        t.program("faults")
+            .fails("qmpi run -t check -t 'watchdog(timeout=300ms,abort)' -- $MPIEXEC -n 2 ./faults functions")
             .says(&["the function differs"]);
-        t.run("qmpi run -t check -- $MPIEXEC -n 2 ./faults && qmpi report --fail-on-findings").says(&["No findings"]);
+    }
+}
+
+#[test]
+fn a_correct_program_has_no_findings() {
+    for t in each_mpi() {
+        t.program("faults")
+            .run("qmpi run -t check -- $MPIEXEC -n 2 ./faults && qmpi report --fail-on-findings")
+            .says(&["No findings"]);
     }
 }
 
@@ -150,7 +183,7 @@ fn the_log_is_filtered_by_function_and_rank() {
 
 #[test]
 fn a_trace_stops_at_its_limit_and_says_so() {
-    let t = Case::on("mpich");
+    let t = Case::on_mpich();
     t.program("life")
         .run("qmpi run -t 'trace(limit=64 kib)' -- $MPIEXEC -n 1 ./life many")
         .says(&["truncated at its limit"]);
@@ -160,13 +193,14 @@ fn a_trace_stops_at_its_limit_and_says_so() {
 
 #[test]
 fn the_real_readers_read_the_exports() {
+    needs!(Program("otf2-print"));
     for t in each_mpi() {
         t.program("heat").program("traffic");
         for (job, summary) in [
             ("-n 2 ./heat", "400 messages, 400 arrows, 0 backwards"),
             ("-n 3 ./traffic", "106 messages, 106 arrows, 0 backwards"),
         ] {
-            t.run(&format!("rm -rf otf2; qmpi run -t trace -- $MPIEXEC {job} && qmpi export --format perfetto -o p && qmpi export --format otf2 -o otf2"));
+            t.run(&format!("rm -rf otf2 && qmpi run -t trace -- $MPIEXEC {job} && qmpi export --format perfetto -o p && qmpi export --format otf2 -o otf2"));
             let readers = t.run("python $FIXTURES/read_exports.py p otf2/traces.otf2 && otf2-print --warnings-as-errors otf2/traces.otf2 | grep -c '^ENTER'");
             readers.says(&[&format!("perfetto: {summary}"), &format!("otf2: {summary}"), "MPI_Waitall"]);
         }
@@ -178,9 +212,10 @@ fn the_real_readers_read_the_exports() {
 /// The second host's clock is five seconds behind.
 #[test]
 fn clocks_are_aligned_so_that_no_message_arrives_before_it_was_sent() {
+    needs!(Program("otf2-print"));
     use qmpi_records::cells::Process;
     use std::{mem::offset_of, os::unix::fs::FileExt};
-    let t = Case::on("mpich");
+    let t = Case::on_mpich();
     let path =
         t.program("ring").run("qmpi run -t trace -- $MPIEXEC -n 2 ./ring && ls $PWD/qmpi-results/*/1/trace.qrec").out;
     let path = std::path::Path::new(path.lines().last().unwrap());

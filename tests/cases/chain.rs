@@ -12,12 +12,27 @@ fn tools_in_c_and_rust_each_see_every_call_once() {
         t.program("ring").library("cc", "counter").library("$MPICC", "spy");
         let tools = "-t ./libspy.so -t ' Profile , matrix:' -t ./libcounter.so -t $RUST_EXAMPLES/libcounter.so -t 'profile(as=one, RANKS=1)'";
         let job = t.same_as_bare(tools, "-n 2 ./ring");
-        job.says(&["spy start 1 greeting=hello", "spy stop 0", "spy finish 1", "MPI takes"]);
         let report = t.report();
         expect(&job.counts("counter"), RING);
         assert_eq!(job.counts("counter"), job.counts("counter#2"));
         assert_eq!(job.counts("counter"), by_function(&report["profile"], "calls"));
         expect(&by_function(&report["one"], "calls"), &[("Send", 10)]);
+    }
+}
+
+#[test]
+fn a_tool_hears_of_the_start_the_stop_and_the_finish() {
+    for t in each_mpi() {
+        let job = t.program("ring").library("$MPICC", "spy").run("qmpi run -t ./libspy.so -- $MPIEXEC -n 2 ./ring");
+        job.says(&["spy start 1 greeting=hello", "spy stop 0", "spy finish 1"]);
+    }
+}
+
+#[test]
+fn the_report_has_the_rings_messages_at_their_line() {
+    for t in each_mpi() {
+        t.program("ring").run("qmpi run -t profile -t matrix -- $MPIEXEC -n 2 ./ring").says(&["MPI takes"]);
+        let report = t.report();
         assert_eq!([&report["ranks"], &report["complete"]], [&json!(2), &json!(true)]);
         assert_eq!(
             columns(&report["matrix"]["pairs"], &["from", "to", "messages", "bytes"]),
@@ -89,7 +104,7 @@ fn a_bad_tool_stops_the_job_with_its_cause() {
             ("libcounter.so", &["write ./libcounter.so"]),
             ("./absent.so", &["no such file"]),
             ("$EXAMPLES/programs/ring.c", &["not a 64-bit ELF library"]),
-            ("/lib/x86_64-linux-gnu/libm.so.6", &["it is not a tool"]),
+            ("$(cc -print-file-name=libm.so.6)", &["it is not a tool"]),
             ("./libspy.so", &["newer tool API version 99"]),
             ("trace(limt=1)", &["no option `limt`", "Did you mean `limit`?"]),
             ("trace(limit=much)", &["bad option limit=much"]),
@@ -112,11 +127,8 @@ fn a_bad_tool_stops_the_job_with_its_cause() {
 
 #[test]
 fn a_tool_for_another_mpi_is_refused_and_both_are_named() {
-    for (ours, theirs) in [("mpich", "openmpi"), ("openmpi", "mpich")] {
-        let t = Case::on(ours);
-        t.program("ring")
-            .library(&format!("mpicc.{theirs}"), "spy")
-            .library(&format!("mpicc.{theirs} '-DNAME=\"p\"'"), "pmpi");
+    for (t, other) in [(Case::on_mpich(), Case::on_open_mpi()), (Case::on_open_mpi(), Case::on_mpich())] {
+        other.beside(t.program("ring")).library("$MPICC", "spy").library("$MPICC '-DNAME=\"p\"'", "pmpi");
         for tool in ["./libspy.so", "./libpmpi.so"] {
             t.fails(&format!("qmpi run -t {tool} -- $MPIEXEC -n 2 ./ring")).says(&[
                 "was built for",
@@ -129,12 +141,18 @@ fn a_tool_for_another_mpi_is_refused_and_both_are_named() {
 }
 
 #[test]
-fn a_panic_or_a_count_that_no_longer_fits_ends_the_job_and_says_why() {
+fn a_tools_panic_ends_the_job_and_names_the_tool() {
     for t in each_mpi() {
-        t.program("ring").library("$MPICC", "spy");
-        t.fails("qmpi run -t \"$RUST_EXAMPLES/libcounter.so(limit=3)\" -- $MPIEXEC -n 2 ./ring")
+        t.program("ring")
+            .fails("qmpi run -t \"$RUST_EXAMPLES/libcounter.so(limit=3)\" -- $MPIEXEC -n 2 ./ring")
             .says(&["the tool `counter` panicked", "too many calls"]);
-        t.library("$MPICC '-DNAME=\"p\"'", "pmpi");
+    }
+}
+
+#[test]
+fn a_count_that_no_longer_fits_is_an_mpi_error() {
+    for t in each_mpi() {
+        t.program("ring").library("$MPICC", "spy").library("$MPICC '-DNAME=\"p\"'", "pmpi");
         let job = t.fails("qmpi run -t './libspy.so(overflow)' -t ./libpmpi.so -- ./ring");
         assert!(job.out.is_empty() && job.err.to_lowercase().contains("count"), "{}", job.err);
     }
@@ -182,10 +200,14 @@ fn bundled_tools_obey_regions_values_and_switches() {
 }
 
 #[test]
-fn rust_and_python_applications_mark_regions() {
-    let t = Case::on("mpich");
-    t.run("LD_PRELOAD=$PRELOAD:$MPI_LIBDIR/libmpich.so.12 $RUST_EXAMPLES/application").says(&["tools: [\"mine\"]"]);
+fn a_rust_application_adds_a_tool_and_marks_a_region() {
+    let t = Case::on_mpich();
+    t.run("LD_PRELOAD=$PRELOAD:$MPI_LIBRARY $RUST_EXAMPLES/application").says(&["tools: [\"mine\"]"]);
     expect(&by_function(&t.report()["mine"]["regions"]["start"], "calls"), &[("Init", 1), ("Finalize", 0)]);
+}
+
+#[test]
+fn a_python_application_marks_regions() {
     for t in each_bound_mpi() {
         t.same_as_bare("", "-n 2 python $EXAMPLES/programs/regions.py");
         expect(&by_function(&t.report()["profile"]["regions"]["solve"], "calls"), &[("Barrier", 2)]);
@@ -194,7 +216,7 @@ fn rust_and_python_applications_mark_regions() {
 
 #[test]
 fn names_are_refused_just_past_their_limits() {
-    let t = Case::on("mpich");
+    let t = Case::on_mpich();
     t.program("control").run("qmpi run -- ./control limits").says(&[
         "65536 values 65536 regions",
         "a value was refused, past the limits of 65536 values, 1024 bytes a name",

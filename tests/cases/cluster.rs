@@ -1,15 +1,17 @@
-//! Several hosts, full disks, and other users. These tests need root, for namespaces and mounts.
+//! Several hosts, full disks, and other users.
 
 use qmpi_tests::*;
 use serde_json::json;
 
 #[test]
 fn remote_ranks_are_reached_and_folders_from_their_hosts_merge() {
+    needs!(Root, Program("ip"));
     for t in each_mpi().filter(|t| !["abi", "intel"].contains(&t.mpi.as_str())) {
         t.program("ring").run("$MPICC -shared -fPIC '-DNAME=\"site\"' $FIXTURES/pmpi.c -o libsite.so");
-        let (hosts, preload) = match t.is_open_mpi() {
-            true => ("--host a,b --map-by node", "-x LD_PRELOAD=$PWD/libsite.so -x HOME"),
-            false => ("-hosts a,b", "-genv LD_PRELOAD $PWD/libsite.so"),
+        let (hosts, preload) = if t.is_open_mpi() {
+            ("--host a,b --map-by node", "-x LD_PRELOAD=$PWD/libsite.so -x HOME")
+        } else {
+            ("-hosts a,b", "-genv LD_PRELOAD $PWD/libsite.so")
         };
         for (before, flags, is_profiled) in
             [("", "", false), ("", preload, true), ("LD_PRELOAD=$PWD/libsite.so", "", true)]
@@ -30,15 +32,23 @@ fn remote_ranks_are_reached_and_folders_from_their_hosts_merge() {
 }
 
 #[test]
-fn an_unwritable_folder_stops_the_job_and_a_full_disk_does_not() {
+fn an_unwritable_folder_stops_the_job() {
     for t in each_mpi() {
-        t.program("life").program("ring");
+        t.program("ring");
         for job in [
             "qmpi run -o /proc/none -- $MPIEXEC -n 2 ./ring",
             "QMPI_OUTPUT=ring/below QMPI_TOOLS=profile LD_PRELOAD=$PRELOAD ./ring",
         ] {
             assert_eq!(t.fails(job).says(&["cannot write to the output folder"]).out, "");
         }
+    }
+}
+
+#[test]
+fn a_full_disk_stops_the_recording_and_not_the_job() {
+    needs!(Root);
+    for t in each_mpi() {
+        t.program("life").program("ring");
         let job = "mount -t tmpfs -o size=256k tmpfs small && qmpi run -t profile:trace -o small -- $MPIEXEC -n 1 ./life many";
         let job = t.run(&format!("mkdir small && unshare --mount sh -c '{job}'"));
         assert_eq!(
@@ -61,7 +71,7 @@ fn jobs_started_at_once_stay_apart() {
             // Open MPI 4's launchers race to make their shared folder.
             let both = format!("rm -rf qmpi-results; mkdir -p a b; TMPDIR=$PWD/a {job} & TMPDIR=$PWD/b {job}; wait $!");
             let reports = t.run(&format!(
-                "({both}) >/dev/null && for run in qmpi-results/*; do qmpi report $run | grep '^  MPI_Send '; done"
+                "({both}) >/dev/null; for run in qmpi-results/*; do qmpi report $run | grep '^  MPI_Send '; done"
             ));
             assert_eq!(
                 reports.out.lines().map(|line| line.split_whitespace().nth(1)).collect::<Vec<_>>(),
@@ -72,17 +82,40 @@ fn jobs_started_at_once_stay_apart() {
 }
 
 #[test]
-fn other_users_cannot_slip_a_tool_in() {
-    let t = Case::on("mpich");
-    t.program("ring").library("cc", "counter");
-    t.fails("QMPI_TOOL_PATH=: qmpi run -t counter -- ./ring").says(&["no tool named `counter`"]);
-    t.fails("mkdir -p -m 777 open/qmpi; XDG_CACHE_HOME=$PWD/open qmpi tools").says(&["is not yours alone"]);
-    t.fails("mkdir -p -m 700 theirs/qmpi; chown nobody theirs/qmpi; XDG_CACHE_HOME=$PWD/theirs qmpi tools")
-        .says(&["is not yours alone"]);
-    let race = "export XDG_CACHE_HOME=$PWD/new; for i in 1 2 3 4; do qmpi run -q -- ./ring & done; wait; stat -c %a new/qmpi; ls -A new/qmpi | wc -l";
-    assert_eq!(t.run(race).lines(), [&["1", "700"][..], &["the token made 0 hops"; 4]].concat());
+fn the_working_directory_is_never_searched_for_tools() {
+    let t = Case::without_mpi();
+    t.library("cc", "counter").fails("QMPI_TOOL_PATH=: qmpi run -t counter -- true").says(&["no tool named `counter`"]);
+}
 
-    // A set-group-ID program runs with AT_SECURE.
+#[test]
+fn a_cache_that_others_can_write_to_is_refused() {
+    let t = Case::without_mpi();
+    t.run("mkdir -p -m 777 open/qmpi");
+    t.fails("XDG_CACHE_HOME=$PWD/open qmpi tools").says(&["is not yours alone"]);
+}
+
+#[test]
+fn another_users_cache_is_refused() {
+    needs!(Root);
+    let t = Case::without_mpi();
+    t.run("mkdir -p -m 700 theirs/qmpi && chown nobody theirs/qmpi");
+    t.fails("XDG_CACHE_HOME=$PWD/theirs qmpi tools").says(&["is not yours alone"]);
+}
+
+#[test]
+fn commands_that_race_to_fill_the_cache_make_one_private_copy() {
+    let race = "export XDG_CACHE_HOME=$PWD/new; for i in 1 2 3 4; do qmpi run -q -- ./ring & started+=($!); done; \
+        for job in ${started[@]}; do wait $job; done; stat -c %a new/qmpi; ls -A new/qmpi | wc -l";
+    let expected = [&["1", "700"][..], &["the token made 0 hops"; 4]].concat();
+    assert_eq!(Case::on_mpich().program("ring").run(race).lines(), expected);
+}
+
+/// Such a program runs with `AT_SECURE`.
+#[test]
+fn a_set_group_id_program_ignores_our_variables() {
+    needs!(Root);
+    let t = Case::on_mpich();
+    t.library("cc", "counter");
     t.run("$MPICC $EXAMPLES/programs/ring.c $(qmpi config --libs) -o linked");
     expect(&t.run("QMPI_TOOLS=./libcounter.so ./linked").counts("counter"), &[("Init", 1)]);
     let secure =
@@ -96,7 +129,7 @@ fn other_users_cannot_slip_a_tool_in() {
 
 #[test]
 fn srun_gets_our_variables_and_no_flag_of_another_launcher() {
-    let t = Case::on("openmpi");
+    let t = Case::on_open_mpi();
     t.run("printf '#!/bin/sh\\n/bin/echo -- $*' >srun && chmod +x srun && touch ompi_info prterun");
     let ours = "QMPI_TOOLS,QMPI_OUTPUT,LD_PRELOAD,QMPI_RUN";
     for (given, passed) in [
@@ -118,28 +151,40 @@ fn srun_gets_our_variables_and_no_flag_of_another_launcher() {
 /// Started by a scheduler or alone, Open MPI sets some of the variables that name a launch.
 #[test]
 fn a_ranks_own_command_finds_the_run_though_mpi_changes_the_environment() {
-    Case::on("openmpi").program("ring").run("PMI_ID=0 PALS_APID=1 timeout 60 qmpi run -- ./ring").says(&["MPI takes"]);
+    Case::on_open_mpi().program("ring").run("PMI_ID=0 PALS_APID=1 timeout 60 qmpi run -- ./ring").says(&["MPI takes"]);
+}
+
+/// The calls of the run in this folder.
+fn calls_in(t: &Case, folder: &str) -> std::collections::BTreeMap<String, u64> {
+    let report: serde_json::Value =
+        serde_json::from_str(&t.run(&format!("qmpi report {folder} --format json")).out).unwrap();
+    by_function(&report["profile"], "calls")
 }
 
 #[test]
-fn ranks_are_reached_when_the_launcher_is_told_what_to_pass() {
-    for t in each_mpi() {
-        let jobs = match t.is_open_mpi() {
-            true => ["--mca mca_base_env_list HOME -n 2 ./ring", "-n 1 -x HOME ./ring : -n 1 ./ring"],
-            false => [
-                "-genvnone -genv LD_LIBRARY_PATH $MPI_LIBDIR -genv I_MPI_FABRICS shm -genv UCX_TLS self,sm -n 2 ./ring",
-                "-genvlist LD_LIBRARY_PATH,I_MPI_FABRICS,UCX_TLS -n 2 ./ring",
-            ],
-        };
+fn ranks_are_reached_when_hydra_is_told_what_to_pass() {
+    for t in each_mpi().filter(|t| !t.is_open_mpi()) {
         t.program("ring");
-        for job in jobs {
-            // Open MPI's local ranks inherit everything, so only other hosts show what it passes.
-            let (hosts, folder) = if t.is_open_mpi() { ("--host a,b --map-by node", "gathered") } else { ("", "out") };
-            let job = format!("qmpi run -o $PWD/out -- $MPIEXEC {hosts} {job}");
-            let job = if t.is_open_mpi() { format!("bash $FIXTURES/two_hosts.sh '{job}'") } else { job };
-            let report = t.run(&format!("rm -rf out gathered; {job} >&2 && qmpi report {folder} --format json")).out;
-            let report: serde_json::Value = serde_json::from_str(&report).unwrap();
-            expect(&by_function(&report["profile"], "calls"), &[("Send", 20)]);
+        for flags in [
+            "-genvnone -genv LD_LIBRARY_PATH $MPI_LIBDIR -genv I_MPI_FABRICS shm -genv UCX_TLS self,sm",
+            "-genvlist LD_LIBRARY_PATH,I_MPI_FABRICS,UCX_TLS",
+        ] {
+            t.run(&format!("rm -rf out && qmpi run -o $PWD/out -- $MPIEXEC {flags} -n 2 ./ring"));
+            expect(&calls_in(&t, "out"), &[("Send", 20)]);
+        }
+    }
+}
+
+/// Open MPI's local ranks inherit everything, so only other hosts show what it passes.
+#[test]
+fn ranks_are_reached_when_open_mpi_is_told_what_to_pass() {
+    needs!(Root, Program("ip"));
+    for t in each_mpi().filter(Case::is_open_mpi) {
+        t.program("ring");
+        for job in ["--mca mca_base_env_list HOME -n 2 ./ring", "-n 1 -x HOME ./ring : -n 1 ./ring"] {
+            let job = format!("qmpi run -o $PWD/out -- $MPIEXEC --host a,b --map-by node {job}");
+            t.run(&format!("rm -rf out gathered && bash $FIXTURES/two_hosts.sh '{job}'"));
+            expect(&calls_in(&t, "gathered"), &[("Send", 20)]);
         }
     }
 }

@@ -1,7 +1,8 @@
 //! The three bindings.
 
 use qmpi_tests::*;
-use serde_json::json;
+use serde_json::{Value, json};
+use std::sync::LazyLock;
 
 const FLAGS: &str = "-g -w -fallow-argument-mismatch -ffree-line-length-none";
 
@@ -9,53 +10,70 @@ const FLAGS: &str = "-g -w -fallow-argument-mismatch -ffree-line-length-none";
 fn bindings(t: &Case) -> Vec<(&'static str, u8)> {
     [("-DHEADER", 1), ("-DMODULE", 1), ("", 2)]
         .into_iter()
-        .filter(|binding| t.mpi != "intel" || binding.0 == "-DHEADER")
+        .filter(|(flag, _)| t.mpi != "intel" || *flag == "-DHEADER")
         .collect()
 }
 
-#[test]
-fn each_binding_gives_the_same_calls_once_with_c_values() {
+/// The program `bindings.F90`, as it ran with one binding on one MPI.
+struct Run {
+    title: String,
+    /// Its `QMPI_BINDING_` number.
+    binding: u8,
+    job: Outcome,
+    report: Value,
+}
+
+static RUNS: LazyLock<Vec<Run>> = LazyLock::new(|| {
+    let mut runs = Vec::new();
     for t in each_bound_mpi() {
         t.library("cc", "counter").library("$MPICC", "spy");
         for (flag, binding) in bindings(&t) {
             t.run(&format!("$MPIFC {FLAGS} {flag} $FIXTURES/bindings.F90 -o program"));
             let job =
                 t.same_as_bare(&format!("{OBSERVERS} -t log -t ./libspy.so -t ./libcounter.so"), "-n 2 ./program");
-            let once = "Init_thread Comm_rank Get_address Type_create_hindexed Type_commit Bcast Type_free Op_create Op_free Comm_create_keyval \
-                Comm_set_attr Comm_get_attr Comm_create_errhandler Comm_set_errhandler Comm_call_errhandler Comm_size Errhandler_free \
-                Comm_set_name Comm_get_name Waitany Waitall Pcontrol Wtick Barrier Finalize";
-            let expected = once.split(' ').map(|name| (name, 2)).chain([("Allreduce", 4), ("Send", 1), ("Recv", 1)]);
-            assert_eq!(
-                job.counts("counter"),
-                expected.map(|(name, count)| (format!("MPI_{name}"), count)).collect(),
-                "{} {flag}",
-                t.mpi
-            );
-            let values = format!("spy allreduce binding={binding} in_place=1 world=1 int=1");
-            job.says(&[
-                &values,
-                "spy recv ignored=1",
-                "spy name [padded]",
-                "spy set_attr world=1",
-                "spy pcontrol 1 -",
-                "handled on 1 T",
-            ]);
-            let report = t.report();
-            expect(
-                &by_function(&report["profile"], "bytes"),
-                &[("Allreduce", 128), ("Send", 16), ("Recv", 16), ("Bcast", 16)],
-            );
-            let sites = columns(&report["profile"]["sites"], &["function", "file", "line"]);
-            assert!(
-                sites.as_array().unwrap().contains(&json!([
-                    "MPI_Send",
-                    "bindings.F90",
-                    line_of("bindings.F90", "! the send")
-                ])),
-                "{sites}"
-            );
-            assert_eq!(report["check"]["findings"], json!([]));
+            runs.push(Run { title: format!("{} {flag}", t.mpi), binding, job, report: t.report() });
         }
+    }
+    runs
+});
+
+#[test]
+fn each_binding_gives_the_same_calls_once() {
+    let once = "Init_thread Comm_rank Get_address Type_create_hindexed Type_commit Bcast Type_free Op_create Op_free \
+        Comm_create_keyval Comm_set_attr Comm_get_attr Comm_create_errhandler Comm_set_errhandler Comm_call_errhandler \
+        Comm_size Errhandler_free Comm_set_name Comm_get_name Waitany Waitall Pcontrol Wtick Barrier Finalize";
+    let expected = once.split(' ').map(|name| (name, 2)).chain([("Allreduce", 4), ("Send", 1), ("Recv", 1)]);
+    let expected = expected.map(|(name, count)| (format!("MPI_{name}"), count)).collect();
+    for Run { title, job, .. } in &*RUNS {
+        assert_eq!(job.counts("counter"), expected, "{title}");
+    }
+}
+
+#[test]
+fn tools_see_the_c_values_of_fortran_arguments() {
+    for Run { binding, job, .. } in &*RUNS {
+        job.says(&[
+            &format!("spy allreduce binding={binding} in_place=1 world=1 int=1"),
+            "spy recv ignored=1",
+            "spy name [padded]",
+            "spy set_attr world=1",
+            "spy pcontrol 1 -",
+            "handled on 1 T",
+        ]);
+    }
+}
+
+#[test]
+fn the_report_has_fortrans_bytes_and_lines() {
+    let send = json!(["MPI_Send", "bindings.F90", line_of("bindings.F90", "! the send")]);
+    for Run { title, report, .. } in &*RUNS {
+        expect(
+            &by_function(&report["profile"], "bytes"),
+            &[("Allreduce", 128), ("Send", 16), ("Recv", 16), ("Bcast", 16)],
+        );
+        let sites = columns(&report["profile"]["sites"], &["function", "file", "line"]);
+        assert!(sites.as_array().unwrap().contains(&send), "{title}: {sites}");
+        assert_eq!(report["check"]["findings"], json!([]), "{title}");
     }
 }
 

@@ -19,10 +19,17 @@ fn the_examples_and_the_model_hold_with_and_without_tools() {
             assert_eq!(t.report()["check"]["findings"], json!([]), "{name} on {}", t.mpi);
         }
         t.run("$MPIEXEC -n 1 env LD_PRELOAD=$PRELOAD ./stand_ins behind").says(&["each was completed once"]);
+    }
+}
+
+#[test]
+fn a_sessions_attribute_is_deleted_while_its_file_still_works() {
+    for t in each_mpi() {
         let job = t.program("session_file").run("qmpi run -- $MPIEXEC -n 2 ./session_file");
-        match t.mpi.as_str() {
-            "openmpi" => _ = job.says(&["has no sessions"]),
-            _ => assert_eq!(t.run("cat session.log").out, "ab"),
+        if t.mpi == "openmpi" {
+            job.says(&["has no sessions"]);
+        } else {
+            assert_eq!(t.run("cat session.log").out, "ab");
         }
     }
 }

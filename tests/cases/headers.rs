@@ -41,7 +41,9 @@ fn bind(t: &Case, source: &str) -> Bindings {
             syn::Item::Const(item) => {
                 found.constants.extend(number(&item.expr).map(|value| (item.ident.to_string(), value)))
             }
-            syn::Item::Type(item) => _ = found.aliases.insert(item.ident.to_string(), *item.ty),
+            syn::Item::Type(item) => {
+                found.aliases.insert(item.ident.to_string(), *item.ty);
+            }
             syn::Item::ForeignMod(block) => {
                 found.functions.extend(block.items.into_iter().filter_map(|item| match item {
                     syn::ForeignItem::Fn(function) => Some((function.sig.ident.to_string(), function.sig)),
@@ -100,6 +102,7 @@ fn differences(function: &Function, large: bool, signature: &syn::Signature, bin
 
 #[test]
 fn the_table_matches_each_mpi_h() {
+    needs!(Library("libclang"));
     let functions = table::load().unwrap();
     for t in each_mpi() {
         let bindings = bind(&t, "#include <mpi.h>");
@@ -114,6 +117,7 @@ fn the_table_matches_each_mpi_h() {
 
 #[test]
 fn the_abi_facts_match_each_mpi_h() {
+    needs!(Library("libclang"));
     let facts = std::fs::read_to_string(root().join("qmpi-core/src/abi/constants.txt")).unwrap();
     let rows: Vec<Vec<&str>> = table::rows(&facts).map(|row| row.split(' ').collect()).collect();
     for t in each_mpi() {
@@ -156,7 +160,7 @@ fn the_abi_facts_match_each_mpi_h() {
 #[test]
 fn we_export_every_standard_function_of_each_library_in_c_and_fortran() {
     let exports = |path: &str| -> BTreeSet<String> {
-        let listing = Case::on("mpich").run(&format!("nm -D --defined-only {path} | awk '$2 ~ /[TW]/ {{print $3}}'"));
+        let listing = Case::without_mpi().run(&format!("nm -D --defined-only {path} | awk '$2 ~ /[TW]/ {{print $3}}'"));
         listing.out.lines().map(Into::into).collect()
     };
     let ours = exports("$PRELOAD");
@@ -200,8 +204,9 @@ fn we_export_every_standard_function_of_each_library_in_c_and_fortran() {
 }
 
 #[test]
-fn qmpi_h_matches_its_rust_twin_and_the_library() {
-    let t = Case::on("mpich");
+fn the_structs_of_qmpi_h_match_their_rust_twins() {
+    needs!(Library("libclang"));
+    let t = Case::on_mpich();
     macro_rules! layout {
         ($($c:ident = $rust:ident { $($field:ident),* })*) => {
             [$((format!("sizeof({})", stringify!($c)), size_of::<raw::$rust>()),
@@ -220,24 +225,39 @@ fn qmpi_h_matches_its_rust_twin_and_the_library() {
     let probes: String =
         facts.iter().enumerate().map(|(index, (c, _))| format!("enum {{ fact_{index} = {c} }};\n")).collect();
     let found = bind(&t, &format!("#include <mpi.h>\n#include <qmpi.h>\n{probes}"));
-    facts
-        .iter()
-        .enumerate()
-        .for_each(|(index, (c, rust))| assert_eq!(found.constants[&format!("fact_{index}")], *rust as i64, "{c}"));
-    raw::CONSTANTS
-        .iter()
-        .for_each(|(name, value)| assert_eq!(found.constants[&format!("QMPI_{name}")], i64::from(*value), "{name}"));
-    qmpi_sdk::Function::all().for_each(|f| {
-        assert_eq!(found.constants[&format!("QMPI_FN_{}", f.name()[4..].to_uppercase())], i64::from(f.0))
-    });
+    for (index, (c, rust)) in facts.iter().enumerate() {
+        assert_eq!(found.constants[&format!("fact_{index}")], *rust as i64, "{c}");
+    }
+}
+
+#[test]
+fn the_numbers_of_qmpi_h_match_their_rust_twins() {
+    needs!(Library("libclang"));
+    let found = bind(&Case::on_mpich(), "#include <qmpi.h>").constants;
+    for (name, value) in raw::CONSTANTS {
+        assert_eq!(found[&format!("QMPI_{name}")], i64::from(*value), "{name}");
+    }
+    for function in qmpi_sdk::Function::all() {
+        assert_eq!(found[&function.name().to_uppercase().replacen("MPI_", "QMPI_FN_", 1)], function.index() as i64);
+    }
+}
+
+#[test]
+fn the_library_exports_each_function_of_qmpi_h() {
+    needs!(Library("libclang"));
+    let t = Case::on_mpich();
     let exported = t.run("nm -D --defined-only $PRELOAD").out;
-    found
-        .functions
-        .keys()
-        .filter(|name| name.starts_with("qmpi_"))
-        .for_each(|name| assert!(exported.contains(&format!(" {name}\n")), "{name}"));
+    for name in bind(&t, "#include <qmpi.h>").functions.keys().filter(|name| name.starts_with("qmpi_")) {
+        assert!(exported.contains(&format!(" {name}\n")), "{name}");
+    }
+}
+
+#[test]
+fn qmpi_h_and_rust_describe_errors_alike() {
     let header = std::fs::read_to_string(root().join("qmpi-sdk/include/qmpi.h")).unwrap();
-    (0..14).for_each(|code| assert!(header.contains(qmpi_sdk::Error::describe(code).to_str().unwrap())));
+    for code in 0..=raw::ERR_OUTPUT + 1 {
+        assert!(header.contains(qmpi_sdk::Error::describe(code).to_str().unwrap()), "{code}");
+    }
 }
 
 #[test]
@@ -245,8 +265,8 @@ fn qmpi_h_compiles_strictly_alone_and_after_each_mpi_h() {
     let source = "#include <qmpi.h>\nstatic const qmpi_option options[] = {{\"a\", \"b\", \"c\"}, {0}};\n\
         static int init(qmpi_tool *tool) { return !tool; }\nQMPI_DEFINE_TOOL(.name = \"x\", .init = init, .options = options)\n";
     for t in each_mpi() {
-        ["tool.c", "tool.cpp"].iter().for_each(|file| std::fs::write(t.path(file), source).unwrap());
         for (file, standard) in [("tool.c", "-std=c99"), ("tool.cpp", "-std=c++11")] {
+            std::fs::write(t.path(file), source).unwrap();
             let mut build = cc::Build::new();
             build
                 .target("x86_64-unknown-linux-gnu")

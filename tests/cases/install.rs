@@ -11,32 +11,59 @@ fn use_tree(t: &Case, prefix: &str) {
     let job = t.program("ring").run(&format!(
         "export PKG_CONFIG_PATH={prefix}/lib/pkgconfig XDG_CACHE_HOME=/proc/none && cp $EXAMPLES/*/counter.c $EXAMPLES/*/ring.c . && \
          cc -shared -fPIC $(pkg-config --cflags qmpi) counter.c -o libfirst.so && $MPICC ring.c $(pkg-config --libs qmpi) -o linked && \
-         cmake -B build -DCMAKE_PREFIX_PATH={prefix} -DMPI_C_COMPILER=$MPICC && cmake --build build && \
+         cmake -B build -DCMAKE_PREFIX_PATH={prefix} -DMPI_C_COMPILER=${{MPICC%% *}} && cmake --build build && \
          {prefix}/bin/qmpi run -t profile -t ./libfirst.so -t build/libcounter.so -- $MPIEXEC -n 2 ./ring && \
          for program in ./linked build/linked; do QMPI_TOOLS='./libfirst.so(as=linked)' $MPIEXEC -n 2 $program; done"
     ));
-    [("counter", 20), ("counter#2", 20), ("linked", 40)]
-        .iter()
-        .for_each(|(name, sends)| expect(&job.counts(name), &[("Send", *sends)]));
+    for (name, sends) in [("counter", 20), ("counter#2", 20), ("linked", 40)] {
+        expect(&job.counts(name), &[("Send", sends)]);
+    }
     expect(&by_function(&t.report()["profile"], "calls"), &[("Send", 20)]);
+}
+
+/// The tarball, unpacked into `./moved`.
+fn unpacked() -> Case {
+    let t = Case::on_open_mpi();
+    t.run("make -s -C $ROOT dist QMPI=$(command -v qmpi) DIST=$PWD/dist");
+    t.run("mkdir moved && tar -xzf dist/*.tar.gz -C moved --strip-components=1 && rm -r dist");
+    t
 }
 
 #[test]
 fn the_tarball_works_wherever_it_is_unpacked() {
-    let t = Case::on("openmpi");
-    t.run("make -s -C $ROOT dist QMPI=$(command -v qmpi) DIST=$PWD/dist && mkdir moved && tar -xzf dist/*.tar.gz -C moved --strip-components=1 && rm -r dist");
-    use_tree(&t, "$PWD/moved");
+    needs!(Program("cmake"), Program("pkg-config"));
+    use_tree(&unpacked(), "$PWD/moved");
+}
+
+#[test]
+fn the_module_file_finds_its_own_tree() {
+    needs!(Program("tclsh"));
+    let t = unpacked();
     let module = "proc module-whatis args {}; proc setenv args {}; proc prepend-path {name path} {puts \"$name $path\"}; \
         set ModulesCurrentModulefile [glob moved/share/modulefiles/qmpi/*]; source $ModulesCurrentModulefile";
     t.run(&format!("echo '{module}' | tclsh")).says(&[&format!("PATH {}", t.path("moved/bin").display())]);
-    t.run("source moved/share/bash-completion/completions/qmpi && complete -p qmpi && cat moved/share/man/man1/qmpi{,-run}.1").says(&["_qmpi", ".TH qmpi-run"]);
-    t.run("mv moved 'with space' && 'with space/bin/qmpi' run -- $MPIEXEC -n 2 ./ring").says(&["MPI takes"]);
+}
+
+#[test]
+fn the_tree_has_completions_and_manual_pages() {
+    let t = unpacked();
+    t.run("source moved/share/bash-completion/completions/qmpi && complete -p qmpi").says(&["_qmpi"]);
+    t.run("cat moved/share/man/man1/qmpi{,-run}.1").says(&[".TH qmpi-run"]);
+}
+
+#[test]
+fn a_tree_works_under_a_path_with_a_space() {
+    let t = unpacked();
+    t.program("ring")
+        .run("mv moved 'with space' && 'with space/bin/qmpi' run -- $MPIEXEC -n 2 ./ring")
+        .says(&["MPI takes"]);
     t.run("'with space/bin/qmpi' config --preload").says(&["has a space"]);
 }
 
 #[test]
 fn cargo_install_from_git_works_with_the_checkout_gone() {
-    let t = Case::on("mpich");
+    needs!(Program("git"), Program("cmake"), Program("pkg-config"));
+    let t = Case::on_mpich();
     // Built quickly, since the other tests run the optimised libraries, and where the next run finds the dependencies.
     t.run(
         "mkdir source && (cd $ROOT && git ls-files -z --cached --others --exclude-standard | tar --null --ignore-failed-read -cT -) | tar -xC source && \
@@ -53,8 +80,8 @@ fn cargo_install_from_git_works_with_the_checkout_gone() {
 
 #[test]
 fn the_demo_runs_on_the_mpi_on_path_and_without_one() {
-    let t = Case::on("mpich");
-    t.run("mkdir bin && ln -s /usr/bin/* bin && rm bin/mpi* && ln -sf $(command -v qmpi) $(python3 -c 'import sys; print(sys.executable)') bin");
+    let t = Case::on_mpich();
+    t.run("mkdir bin && ln -s /usr/bin/* bin && rm -f bin/mpi* && ln -sf $(command -v qmpi) $(python3 -c 'import sys; print(sys.executable)') bin");
     for path in ["$PATH", "$PWD/bin"] {
         t.run(&format!("env -u LD_LIBRARY_PATH PATH={path} $ROOT/scripts/demo.sh")).says(&[
             "heat.c:",
@@ -66,7 +93,7 @@ fn the_demo_runs_on_the_mpi_on_path_and_without_one() {
 
 #[test]
 fn a_new_project_builds_and_runs_as_printed() {
-    let t = Case::on("mpich");
+    let t = Case::on_mpich();
     for (name, language) in [("in_c", "C"), ("in-rust", "rust")] {
         let printed = t.run(&format!("qmpi new {name} --lang {language}")).out;
         let steps: Vec<&str> = printed.lines().filter_map(|line| line.strip_prefix("  ")).collect();
@@ -78,7 +105,7 @@ fn a_new_project_builds_and_runs_as_printed() {
 }
 
 #[test]
-fn doctor_and_tools_say_what_there_is() {
+fn doctor_says_whether_the_tools_fit_the_program() {
     for t in each_mpi() {
         let abi = if t.is_open_mpi() {
             "Open MPI"
@@ -94,13 +121,12 @@ fn doctor_and_tools_say_what_there_is() {
         ]);
         t.fails("qmpi doctor -t 'trace(as=a)' -t 'profile(as=a)' ./ring")
             .says(&["trace fits", "is taken by an earlier tool"]);
-        t.run("qmpi tools; qmpi tools TRACE").says(&["bigcount supplies", "limit=1GiB", "ranks=LIST"]);
     }
 }
 
 #[test]
 fn a_new_users_mistakes_get_a_hint() {
-    let t = Case::on("mpich");
+    let t = Case::on_mpich();
     t.program("ring").library("cc", "counter").run("strip ring -o stripped");
     for (command, hint) in [
         ("report", "which only a tool that records makes"),
@@ -117,13 +143,21 @@ fn a_new_users_mistakes_get_a_hint() {
     }
     for (command, hint) in [
         ("run -t 'profile(ranks=5)' -- ./ring", "no rank that `ranks=` names"),
-        ("run -- timeout 60 mpiexec.openmpi -n 2 ./ring", "2 processes each ran as a world of one rank"),
         ("run -t '' -- ./ring", "the list of tools is empty"),
         ("run -- ./stripped", "compiled with -g"),
-        ("report", "this is the newest run"),
+        ("run -- ./ring && qmpi report", "this is the newest run"),
         ("report -o page.HTML", "add --format html"),
     ] {
         t.run(&format!("qmpi {command}")).says(&[hint]);
     }
+}
+
+#[test]
+fn another_mpis_launcher_gets_a_hint() {
+    needs!(Debian("mpich"), Debian("openmpi-bin"));
+    let t = Case::on("mpich");
+    t.program("ring")
+        .run("qmpi run -- timeout 60 mpiexec.openmpi -n 2 ./ring")
+        .says(&["2 processes each ran as a world of one rank"]);
     assert!(!t.run("qmpi run -- $MPIEXEC -n 2 ./ring").err.contains("world of one"));
 }

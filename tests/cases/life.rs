@@ -92,13 +92,18 @@ fn a_job_that_dies_keeps_its_status_and_its_counts() {
 }
 
 #[test]
-fn the_command_passes_signals_on_and_ends_as_the_job_did() {
-    let t = Case::on("mpich");
+fn the_command_ends_as_the_job_did() {
+    let t = Case::without_mpi();
     assert_eq!(
         ["exit 42", "kill -SEGV $$"].map(|end| t.try_run(&format!("qmpi run -- sh -c '{end}'")).code),
         [42, 139]
     );
     assert_eq!(t.fails("qmpi run -- ./absent").says(&["cannot run ./absent"]).code, 127);
+}
+
+#[test]
+fn the_command_passes_signals_on() {
+    let t = Case::without_mpi();
     let trap = "trap \"exit 9\" USR1; touch up; for i in $(seq 300); do sleep 0.1; done";
     assert_eq!(
         t.try_run(&format!(
@@ -110,12 +115,21 @@ fn the_command_passes_signals_on_and_ends_as_the_job_did() {
 }
 
 #[test]
-fn the_command_keeps_the_jobs_status_words_and_ignored_signals() {
-    let t = Case::on("mpich");
-    t.program("ring").run("qmpi run -- sh -c 'sleep 0.2; ./ring >/dev/null' 2>&1 | true");
+fn the_jobs_status_stands_though_no_one_reads_the_summary() {
+    Case::on_mpich().program("ring").run("qmpi run -- sh -c 'sleep 0.2 && ./ring >/dev/null' 2>&1 | true");
+}
+
+#[test]
+fn the_job_ignores_the_signals_that_it_would_without_us() {
+    let t = Case::without_mpi();
     let job = |start| t.run(&format!("env --ignore-signal=PIPE,CHLD {start} grep SigIgn /proc/self/status")).out;
     assert_eq!([job("qmpi run --"), job("PMI_RANK=1 qmpi run --")], [job(""), job("")]);
-    t.run("echo 'int main(int n, char **v) { while (*++v) puts(*v); MPI_Finalized(&n); }' | $MPICC -include stdio.h -include mpi.h -xc - -o words");
+}
+
+#[test]
+fn a_programs_own_arguments_are_not_taken_for_the_launchers() {
+    let t = Case::on_mpich();
+    t.program("ring").run("echo 'int main(int n, char **v) { while (*++v) puts(*v); MPI_Finalized(&n); }' | $MPICC -include stdio.h -include mpi.h -xc - -o words");
     t.same_as_bare("", "-n 1 ./words LD_PRELOAD=x -genv LD_PRELOAD y").says(&["LD_PRELOAD=x"]);
     // A library that calls MPI is no program, even if it is executable.
     t.library("$MPICC", "spy")
@@ -177,10 +191,11 @@ fn threads_that_come_and_go_give_exact_counts_in_flat_memory() {
 
 #[test]
 fn valgrind_finds_no_error_of_ours() {
+    needs!(Program("valgrind"));
     let examples =
         [("inner_comm", 2), ("completion", 1), ("ring", 2), ("op_function", 1), ("session_file", 2), ("heat", 2)];
     let all = std::env::var_os("QMPI_TEST_ALL").is_some();
-    for t in ["mpich", "openmpi"].map(Case::on).into_iter().take(if all { 2 } else { 1 }) {
+    for t in [Case::on_mpich(), Case::on_open_mpi()].into_iter().take(if all { 2 } else { 1 }) {
         t.library("cc", "counter");
         for (name, ranks) in examples.into_iter().take(if all { examples.len() } else { 3 }) {
             let job = t.program(name).run(&format!(

@@ -12,7 +12,7 @@ fn a_process_without_mpi_does_not_notice_us() {
             "cc -DPROBE {SOURCE} -o probe && cc -DPROBE -shared -fPIC {SOURCE} -o probe.so && cc -DHOST {SOURCE} -o host && \
              cc -DHOST {SOURCE} -Wl,--no-as-needed ./probe.so -o linked"
         ));
-        let script = "sh -c 'hostname; ./probe; ./host ./probe.so; ./linked ./probe.so; grep Threads /proc/self/status; $MPIEXEC -n 1 hostname; ls'";
+        let script = "sh -ec 'hostname; ./probe; ./host ./probe.so; ./linked ./probe.so; grep Threads /proc/self/status; $MPIEXEC -n 1 hostname; ls'";
         let (bare, preloaded) =
             (t.run(script), t.run(&format!("QMPI_DEBUG=1 QMPI_TOOLS=nonsense:profile LD_PRELOAD=$PRELOAD {script}")));
         assert_eq!((&preloaded.out, &preloaded.err), (&bare.out, &bare.err));
@@ -22,7 +22,7 @@ fn a_process_without_mpi_does_not_notice_us() {
 
 #[test]
 fn another_preloaded_librarys_malloc_is_not_called_before_its_constructor() {
-    let t = Case::on("mpich");
+    let t = Case::on_mpich();
     t.run(&format!("cc -DALLOCATOR -shared -fPIC {SOURCE} -o allocator.so && cc -DPROBE {SOURCE} -o probe"));
     t.run("LD_PRELOAD=$PRELOAD:./allocator.so ./probe").says(&["errno 0, MPI is absent"]);
 }
@@ -69,7 +69,8 @@ fn plugins_opened_late_are_intercepted_and_one_with_a_stub_keeps_it() {
 
 #[test]
 fn a_program_that_cannot_be_intercepted_runs_and_is_explained() {
-    let t = Case::on("mpich");
+    needs!(StaticLibc);
+    let t = Case::on_mpich();
     t.run(&format!(
         "cc -DSTUB -shared -fPIC {SOURCE} -o libstub.so && cc -DSERIAL {SOURCE} -L. -lstub -Wl,-rpath,$PWD -o serial && \
          cc -DSTUB -c {SOURCE} -o stub.o && cc -static -DSERIAL {SOURCE} stub.o -o static && cc -DPROBE {SOURCE} -o probe"
@@ -82,6 +83,7 @@ fn a_program_that_cannot_be_intercepted_runs_and_is_explained() {
 
 #[test]
 fn mpi4py_chooses_its_own_mpi_and_falls_back_as_usual() {
+    needs!(Debian("openmpi-bin"));
     let t = Case::on("openmpi");
     let script = "from mpi4py import MPI; c = MPI.COMM_WORLD; c.Bcast(bytearray(8)); print(f'{MPI.Get_version()} {c.allreduce(1)}\\n', end='')";
     t.same_as_bare("", &format!("-n 2 env -u MPI4PY_LIBMPI python -c \"{script}\"")).says(&["(3, 1) 2"]);

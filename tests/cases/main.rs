@@ -1,4 +1,4 @@
-//! One module a topic.
+//! Real jobs on real MPIs, one module a topic.
 
 mod analysis;
 mod arguments;
@@ -10,6 +10,9 @@ mod headers;
 mod install;
 mod life;
 mod loading;
+mod manual;
+mod page;
 mod pmpi;
 mod programs;
-mod results;
+mod released;
+mod soundness;

@@ -17,6 +17,7 @@ fn site(t: &Case, job: &Outcome, tool: &str, program: &str) -> u64 {
 
 #[test]
 fn every_style_of_tool_reports_what_it_does_alone_in_either_order() {
+    needs!(Debian("libunwind-dev"));
     let styles = [
         ("imports", ""),
         ("constructor", "-DCONSTRUCTOR -Wl,--as-needed"),
@@ -29,7 +30,9 @@ fn every_style_of_tool_reports_what_it_does_alone_in_either_order() {
     for t in each_mpi() {
         t.program("ring");
         build(&t, "helper", "-DHELPER");
-        styles.iter().for_each(|(name, flags)| build(&t, name, flags));
+        for (name, flags) in styles {
+            build(&t, name, flags);
+        }
         let alone = styles.map(|(name, _)| {
             t.run(&format!("$MPIEXEC -n 2 env LD_PRELOAD=$PWD/lib{name}.so:$PWD/libhelper.so ./ring"))
         });
@@ -51,9 +54,15 @@ fn every_style_of_tool_reports_what_it_does_alone_in_either_order() {
             expect(&by_function(&t.report()["profile"], "bytes"), &[("Send", 80), ("Allreduce", 8)]);
             job.says(&["libc saw fopen"]);
         }
-        t.fails("ln -s libnames.so libsame.so; qmpi run -t ./libnames.so -t ./libsame.so -- ./ring")
-            .says(&["is named twice"]);
     }
+}
+
+#[test]
+fn a_pmpi_tool_cannot_be_named_twice() {
+    let t = Case::on_mpich();
+    build(&t, "tool", "");
+    t.program("ring").run("ln -s libtool.so libsame.so");
+    t.fails("qmpi run -t ./libtool.so -t ./libsame.so -- ./ring").says(&["is named twice"]);
 }
 
 #[test]
@@ -80,7 +89,7 @@ fn own_calls_are_shown_only_when_asked_and_pcontrol_keeps_its_arguments() {
 }
 
 #[test]
-fn a_c_only_tool_sees_fortran_and_python() {
+fn a_c_only_tool_sees_fortran() {
     for t in each_bound_mpi() {
         build(&t, "tool", "");
         t.run(&format!(
@@ -91,7 +100,11 @@ fn a_c_only_tool_sees_fortran_and_python() {
         expect(&job.counts("tool"), &[("Send", 1), ("Recv", 1), ("Allreduce", 4)]);
         assert_eq!(site(&t, &job, "tool", "program"), line_of("bindings.F90", "! the send"));
     }
-    // The wheel calls the _c forms where MPI has them, and this tool does not wrap those.
+}
+
+/// The wheel calls the `_c` forms where MPI has them, and this tool does not wrap those.
+#[test]
+fn a_tool_with_plain_wrappers_sees_python() {
     for t in each_bound_mpi() {
         build(&t, "tool", "");
         let script = "from mpi4py import MPI; c = MPI.COMM_WORLD; b = bytearray([1 + c.rank] * 4); \
@@ -126,6 +139,7 @@ fn a_profiler_behind_us_keeps_working_and_stays_out_of_the_chain() {
 
 #[test]
 fn eztrace_stacks_with_other_tools_in_both_orders() {
+    needs!(Debian("eztrace"), Program("otf2-print"));
     for mpi in ["mpich", "openmpi"] {
         let t = Case::on(mpi);
         t.program("ring");
@@ -161,7 +175,9 @@ fn draft_tools_run_by_path_or_linked_in() {
             "MPIR_CVAR_QMPI_TOOL_LIST=drafty:drafty qmpi run -t profile -- $MPIEXEC -n 2 ./linked",
         ] {
             let job = t.run(job);
-            ["draft1", "draft2"].iter().for_each(|name| expect(&job.counts(name), &[("Send", 20)]));
+            for name in ["draft1", "draft2"] {
+                expect(&job.counts(name), &[("Send", 20)]);
+            }
             expect(&by_function(&t.report()["profile"], "calls"), CALLS);
         }
         // The tool has no callback for the _c form, which the tools below must still see.
@@ -171,7 +187,14 @@ fn draft_tools_run_by_path_or_linked_in() {
             expect(&job.says(&["MPI_Send_c("]).counts("draft1"), &[("Send", 20)]);
         }
     }
-    let t = Case::on("openmpi");
-    t.program("ring").run("cc -I/usr/include/x86_64-linux-gnu/mpich -shared -fPIC $FIXTURES/draft.c -o libdraft.so");
+}
+
+#[test]
+fn a_draft_tool_with_mpichs_numbering_is_refused_on_another_mpi() {
+    let t = Case::on_open_mpi();
+    let flags = "$($MPICC -show | grep -o -e ' -I[^ ]*' | tr -d '\"')";
+    Case::on_mpich()
+        .beside(t.program("ring"))
+        .run(&format!("cc {flags} -shared -fPIC $FIXTURES/draft.c -o libdraft.so"));
     t.fails("qmpi run -t ./libdraft.so -- ./ring").says(&["numbering for this MPI (Open MPI", "is unknown"]);
 }

@@ -11,7 +11,7 @@ fn all() -> bool {
 fn compare(t: &Case, tools: &str, job: &str, filter: &str) -> Outcome {
     let run = |before: &str| {
         t.run(&format!(
-            "{before} timeout 800 $LAUNCHER -n 2 {job} >out 2>err; echo status $?; cat err >&2; cat out err | {filter}"
+            "{before} timeout 800 $LAUNCHER -n 2 {job} >out 2>err || status=$?; echo status ${{status:-0}}; cat err >&2; cat out err | {filter}"
         ))
     };
     let (bare, watched) = (run(""), run(&format!("qmpi run -q {tools} --")));
@@ -21,6 +21,7 @@ fn compare(t: &Case, tools: &str, job: &str, filter: &str) -> Outcome {
 
 #[test]
 fn lammps_gives_its_results_and_the_known_counts() {
+    needs!(Debian("lammps-examples"));
     let t = Case::on("openmpi");
     t.library("cc", "counter");
     let tools = format!("{OBSERVERS} -t ./libcounter.so");
@@ -45,6 +46,7 @@ fn lammps_gives_its_results_and_the_known_counts() {
 
 #[test]
 fn quantum_espresso_gives_its_energy_and_a_profile() {
+    needs!(Debian("quantum-espresso"));
     let t = Case::on("openmpi");
     t.library("cc", "counter");
     let job = compare(&t, &format!("{OBSERVERS} -t ./libcounter.so"), "pw.x -in $FIXTURES/silicon.in", "grep '^!'");
@@ -61,6 +63,7 @@ fn quantum_espresso_gives_its_energy_and_a_profile() {
 
 #[test]
 fn hpcc_succeeds() {
+    needs!(Debian("hpcc"));
     for t in each_mpi().filter(|t| all() || t.mpi == "openmpi") {
         let hpcc = if t.mpi == "openmpi" { "hpcc".into() } else { format!("$ROOT/target/mpis/hpcc/{}/hpcc", t.mpi) };
         t.run("sed 's/^2 *Ps/1 Ps/' /usr/share/doc/hpcc/examples/_hpccinf.txt >hpccinf.txt");
@@ -74,13 +77,13 @@ fn hpcc_succeeds() {
 #[test]
 fn intels_benchmarks_all_finish() {
     for t in each_mpi() {
-        let folder = match std::env::var("QMPI_TEST_IMB") {
-            _ if !t.is_open_mpi() && t.mpi != "abi" => "$ROOT/target/mpis/intel/bin".into(),
-            Ok(builds) => format!("'{builds}/{}'", t.mpi),
-            Err(_) => {
-                println!("IMB does not run on {}: QMPI_TEST_IMB is not set", t.mpi);
-                continue;
-            }
+        let folder = if !t.is_open_mpi() && t.mpi != "abi" {
+            "$ROOT/target/mpis/intel/bin".into()
+        } else if let Ok(builds) = std::env::var("QMPI_TEST_IMB") {
+            format!("'{builds}/{}'", t.mpi)
+        } else {
+            println!("IMB does not run on {}: QMPI_TEST_IMB is not set", t.mpi);
+            continue;
         };
         for benchmark in ["IMB-MPI1", "IMB-NBC", "IMB-RMA"] {
             let job = format!(

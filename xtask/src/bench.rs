@@ -348,6 +348,8 @@ pub fn run(groups: &[String]) -> Result<()> {
     type Group = fn(&mut Bench) -> Result<()>;
     let others: [(&str, Group); 4] =
         [("tools", Bench::tools), ("services", Bench::services), ("jobs", Bench::jobs), ("reports", Bench::reports)];
-    others.iter().filter(|(name, _)| is_wanted(name)).try_for_each(|(_, group)| group(&mut bench))?;
+    for (_, group) in others.iter().filter(|(name, _)| is_wanted(name)) {
+        group(&mut bench)?;
+    }
     Ok(std::fs::write(bench.folder.join("table.md"), &bench.table)?)
 }

@@ -138,7 +138,10 @@ fn functions(json: &Value) -> Vec<Function> {
 
 fn append(table: &str, lines: impl Iterator<Item = String>) -> Result<()> {
     let mut file = fs::OpenOptions::new().append(true).open(crate::root().join("xtask/tables").join(table))?;
-    lines.into_iter().try_for_each(|line| writeln!(file, "{line}")).map_err(Into::into)
+    for line in lines {
+        writeln!(file, "{line}")?;
+    }
+    Ok(())
 }
 
 /// Function numbers are part of the tool ABI, so known functions keep their lines.

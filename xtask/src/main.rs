@@ -18,7 +18,12 @@ enum Task {
 fn main() -> Result<()> {
     match Task::parse() {
         Task::Bench { groups } => xtask::bench::run(&groups),
-        Task::Generate => Ok(generate::files()?.into_iter().try_for_each(|(path, text)| std::fs::write(path, text))?),
+        Task::Generate => {
+            for (path, text) in generate::files()? {
+                std::fs::write(path, text)?;
+            }
+            Ok(())
+        }
         Task::Import { apis } => import::standard(&apis),
         Task::ImportDraft { releases, mpi_proto_h } => import::draft(&releases, &mpi_proto_h),
     }

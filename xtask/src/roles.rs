@@ -86,6 +86,21 @@ impl Assignment<'_> {
         }
     }
 
+    fn give_constructor_roles(&mut self) {
+        if !self.function.has_parameter("newtype") {
+            return;
+        }
+        self.give_by_name("BlockCount", &["count"]);
+        self.give_by_name("BlockLengths", &["blocklength", "array_of_blocklengths"]);
+        self.give_by_name("BlockDisplacements", &["array_of_displacements"]);
+        self.give_by_name("BlockStride", &["stride"]);
+        self.give_by_name("BlockDatatypes", &["oldtype", "array_of_types"]);
+        self.give_by_name("ArraySizes", &["array_of_sizes"]);
+        self.give_by_name("SubarraySizes", &["array_of_subsizes"]);
+        self.give_by_name("SubarrayStarts", &["array_of_starts"]);
+        self.give_by_name("ArrayOrder", &["order"]);
+    }
+
     fn give_request_roles(&mut self) {
         self.give_first("Requests", |p| p.kind == "request");
         if self.function.has_parameter("array_of_requests") {
@@ -103,6 +118,7 @@ pub fn of(function: &Function) -> Vec<(&'static str, usize)> {
     let mut assignment = Assignment { function, roles: Vec::new() };
     assignment.give_data_roles(has_trait);
     assignment.give_request_roles();
+    assignment.give_constructor_roles();
     for (role, kind) in [("Comm", "comm"), ("Window", "win"), ("Datatype", "type"), ("Op", "op")] {
         assignment.give_first(role, |p| p.kind == kind && p.shape == Shape::Value);
     }

@@ -1,9 +1,9 @@
 //! Results of jobs larger than this machine can run, made with the real writer.
 
 use anyhow::Result;
-use qmpi_records::Writer;
 use qmpi_records::cells::{self, Cell};
-use qmpi_records::events::{Event, EventWriter, Message};
+use qmpi_records::events::{BLOCKING, Event, Message};
+use qmpi_records::{EventWriter, Writer};
 use std::path::Path;
 
 const FUNCTIONS: [(&str, u64); 4] = [("MPI_Send", 1), ("MPI_Recv", 2), ("MPI_Allreduce", 8), ("MPI_Comm_rank", 0)];
@@ -58,15 +58,17 @@ fn rank(writer: &Writer, tool: &str, (rank, size): (u64, u64), messages: u64) {
     for round in (0..messages).filter(|_| tool == "trace").map(|round| 400_000 * round + 1) {
         let send = [
             Event::Enter { site: 1, tick: round + step },
-            Event::Send(with(rank + 1), 0),
+            Event::Send(with(rank + 1), BLOCKING),
             Event::Leave { tick: round + step + 500 },
         ];
         let receive = [
             Event::Enter { site: 2, tick: round + step + 900 },
-            Event::Receive(with(rank + size - 1), 0),
+            Event::Receive(with(rank + size - 1), BLOCKING),
             Event::Leave { tick: round + 210_000 },
         ];
-        send.into_iter().chain(receive).for_each(|event| stream.write(writer, event));
+        for event in send.into_iter().chain(receive) {
+            stream.write(writer, event);
+        }
     }
 }
 
@@ -80,9 +82,10 @@ pub fn write(run: &Path, ranks: u64, tools: &[&str], messages: u64) -> Result<()
             writer.persist(&folder.join(format!("{tool}.{}", qmpi_records::EXTENSION)));
             rank(&writer, tool, (number, ranks), messages);
             let (process, end) = (writer.process, writer.process.stopped.get());
-            [(&process.first_ns, 1), (&process.last_ns, end), (&process.last_tick, end), (&process.wall_ns, 1 << 60)]
-                .iter()
-                .for_each(|(word, value)| word.set(*value));
+            process.first_ns.set(1);
+            process.last_ns.set(end);
+            process.last_tick.set(end);
+            process.wall_ns.set(1 << 60);
         }
     }
     Ok(())

@@ -132,7 +132,10 @@ impl Function {
 impl fmt::Display for Function {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         write!(f, "{} {} {}", self.name, self.returns, self.flags.join(","))?;
-        self.parameters.iter().try_for_each(|p| write!(f, " {p}"))
+        for parameter in &self.parameters {
+            write!(f, " {parameter}")?;
+        }
+        Ok(())
     }
 }
 

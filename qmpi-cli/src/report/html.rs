@@ -1,8 +1,7 @@
 //! The report as one page. The model goes in as JSON, and the page's script puts every name in as text.
 
-use super::matrix::{Amount, Pairs};
-use super::{Instance, Report};
 use anyhow::Result;
+use qmpi_analysis::report::{Amount, Instance, Pairs, Report};
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
 
@@ -11,9 +10,9 @@ const MAX_CELLS: u32 = 128;
 
 fn heat(pairs: &Pairs, ranks: u32) -> Value {
     let (group, mut cells) = (ranks.div_ceil(MAX_CELLS), BTreeMap::<_, Amount>::new());
-    pairs.iter().for_each(|pair| {
-        cells.entry((pair.from / group, pair.to / group)).or_default().add(pair.amount.messages, pair.amount.bytes)
-    });
+    for pair in pairs.iter() {
+        cells.entry((pair.from / group, pair.to / group)).or_default().add(pair.amount.messages, pair.amount.bytes);
+    }
     let cells: Vec<_> =
         cells.into_iter().map(|((from, to), amount)| (from, to, amount.messages, amount.bytes)).collect();
     json!({"group": group, "side": ranks.div_ceil(group), "cells": cells})

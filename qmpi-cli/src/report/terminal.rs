@@ -1,13 +1,11 @@
 //! The report as text, in 100 columns.
 
-use super::annotations::Values;
-use super::check::Check;
-use super::matrix::{Matrix, Pairs};
-use super::profile::Profile;
-use super::spread::{Efficiency, RankTime, Stats, ratio};
-use super::waits::Waits;
-use super::{Instance, Report};
-use crate::text::{self, bytes, count, number, percent, seconds, several, table, wrap};
+use crate::status;
+use crate::text::{bytes, table, wrap};
+use qmpi_analysis::report::{
+    Branch, Check, Efficiency, Instance, Matrix, Pairs, Profile, RankTime, Report, SiteRow, Stats, Values, Waits, ratio,
+};
+use qmpi_analysis::words::{count, number, percent, ranks, seconds, several};
 use std::collections::BTreeMap;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -47,8 +45,8 @@ fn rank_times(times: &[RankTime]) -> String {
     block(table(&["rank", "run time", "in MPI", "share"], times.into_iter().map(row), SHOWN))
 }
 
-fn values(values: &Values, length: Length) -> String {
-    let rows = values.0.iter().map(|(name, value)| {
+fn values(Values(values): &Values, length: Length) -> String {
+    let rows = values.iter().map(|(name, value)| {
         let (spread, imbalance) = (value.over_ranks, format!("{:.2}", value.imbalance));
         vec![
             name.clone(),
@@ -62,83 +60,94 @@ fn values(values: &Values, length: Length) -> String {
     block(table(&["<value", "min", "mean", "max", "on rank", "imbalance (max/mean)"], rows, length.rows()))
 }
 
+/// The messages of one size, in all functions.
+#[derive(Default)]
+struct SizeRow<'a> {
+    messages: u64,
+    commonest_function: &'a str,
+    messages_in_commonest: u64,
+}
+
 fn sizes(profile: &Profile) -> String {
-    let mut buckets: BTreeMap<u64, (u64, u64, &str)> = BTreeMap::new();
-    for (name, bucket) in
-        profile.functions.iter().flat_map(|(name, row)| row.sizes.iter().map(move |bucket| (name, bucket)))
-    {
-        let (sum, most, commonest) = buckets.entry(bucket.min_bytes).or_default();
-        *sum = sum.saturating_add(bucket.messages);
-        (*most, *commonest) = (*most, *commonest).max((bucket.messages, name));
+    let mut rows: BTreeMap<u64, SizeRow> = BTreeMap::new();
+    for (name, function) in &profile.functions {
+        for bucket in &function.sizes {
+            let row = rows.entry(bucket.min_bytes).or_default();
+            row.messages = row.messages.saturating_add(bucket.messages);
+            if bucket.messages >= row.messages_in_commonest {
+                row.messages_in_commonest = bucket.messages;
+                row.commonest_function = name;
+            }
+        }
     }
-    let highest = buckets.values().map(|bucket| bucket.0).max().unwrap_or(0);
-    let rows = buckets.into_iter().map(|(min, (sum, _, commonest))| {
-        vec![
-            bytes(min),
-            count(sum),
-            "#".repeat((40.0 * ratio(sum as f64, highest as f64)).ceil() as usize),
-            commonest.into(),
-        ]
+    let highest = rows.values().map(|row| row.messages).max().unwrap_or(0);
+    let rows = rows.into_iter().map(|(min_bytes, row)| {
+        let bar = "#".repeat((40.0 * ratio(row.messages as f64, highest as f64)).ceil() as usize);
+        vec![bytes(min_bytes), count(row.messages), bar, row.commonest_function.into()]
     });
     block(table(&["size from", "messages", "<", "<most in"], rows, usize::MAX))
 }
 
-fn profile(profile: &Profile, length: Length) -> String {
-    let spread = |stats: &Stats| {
-        [stats.total.seconds, stats.per_rank.seconds.min, stats.per_rank.seconds.mean, stats.per_rank.seconds.max]
-            .map(seconds)
-    };
-    let amounts = |stats: &Stats| {
-        [stats.total.calls.to_string(), if stats.total.bytes == 0 { "-".into() } else { bytes(stats.total.bytes) }]
-    };
-    let mut functions: Vec<_> = profile.functions.iter().collect();
-    functions.sort_by(|a, b| b.1.stats.total.seconds.total_cmp(&a.1.stats.total.seconds));
-    let functions = functions
-        .into_iter()
-        .map(|(name, row)| [&[name.clone()][..], &amounts(&row.stats), &spread(&row.stats)].concat());
-    let sites = profile.sites.iter().map(|row| {
-        let [total, min, _, max] = spread(&row.stats);
-        [&[row.site.place(), row.site.function.clone()][..], &amounts(&row.stats), &[total, min, max]].concat()
+fn moved_bytes(stats: &Stats) -> String {
+    if stats.total.bytes == 0 { "-".into() } else { bytes(stats.total.bytes) }
+}
+
+fn functions(profile: &Profile, length: Length) -> String {
+    let mut functions: Vec<_> = profile.functions.iter().map(|(name, row)| (name, &row.stats)).collect();
+    functions.sort_by(|(_, a), (_, b)| b.total.seconds.total_cmp(&a.total.seconds));
+    let rows = functions.into_iter().map(|(name, stats)| {
+        let spread = stats.per_rank.seconds;
+        let mut row = vec![name.clone(), stats.total.calls.to_string(), moved_bytes(stats)];
+        row.extend([stats.total.seconds, spread.min, spread.mean, spread.max].map(seconds));
+        row
     });
-    let regions = profile.region_tree.iter().map(|branch| {
-        let (region, name) =
-            (&branch.region, "  ".repeat(branch.path.len().min(12) - 1) + &branch.path[branch.path.len() - 1]);
-        let times = [region.seconds_per_rank.mean, region.seconds_per_rank.max].map(seconds);
-        [
-            &[name, region.entries.to_string()][..],
-            &times,
-            &[
-                percent(ratio(region.mpi.seconds, region.seconds)),
-                region.mpi.calls.to_string(),
-                bytes(region.mpi.bytes),
-            ],
+    let limit = if length == Length::Full { usize::MAX } else { 12 };
+    block(table(&["<function", "calls", "bytes", "time", "rank min", "rank mean", "rank max"], rows, limit))
+}
+
+fn sites(profile: &Profile, length: Length) -> String {
+    let rows = profile.sites.iter().map(|SiteRow { site, stats }| {
+        let spread = stats.per_rank.seconds;
+        let mut row = vec![site.place(), site.function.clone(), stats.total.calls.to_string(), moved_bytes(stats)];
+        row.extend([stats.total.seconds, spread.min, spread.max].map(seconds));
+        row
+    });
+    let limit = if length == Length::Full { 40 } else { 5 };
+    let mut out =
+        block(table(&["<call site", "<function", "calls", "bytes", "time", "rank min", "rank max"], rows, limit));
+    if !profile.sites.is_empty() && profile.sites.iter().all(|row| row.site.line.is_none()) {
+        out += "  Source lines need the program as it ran, compiled with -g.\n";
+    }
+    out
+}
+
+fn regions(profile: &Profile, length: Length) -> String {
+    const DEEPEST_INDENT: usize = 12;
+    let rows = profile.region_tree.iter().map(|Branch { path, region }| {
+        vec![
+            "  ".repeat(path.len().min(DEEPEST_INDENT) - 1) + &path[path.len() - 1],
+            region.entries.to_string(),
+            seconds(region.seconds_per_rank.mean),
+            seconds(region.seconds_per_rank.max),
+            percent(ratio(region.mpi.seconds, region.seconds)),
+            region.mpi.calls.to_string(),
+            bytes(region.mpi.bytes),
         ]
-        .concat()
     });
-    let is_full = length == Length::Full;
-    let lacks_lines = !profile.sites.is_empty() && profile.sites.iter().all(|row| row.site.line.is_none());
-    [
-        efficiency(&profile.efficiency),
-        block(table(
-            &["<function", "calls", "bytes", "time", "rank min", "rank mean", "rank max"],
-            functions,
-            if is_full { usize::MAX } else { 12 },
-        )),
-        block(table(
-            &["<call site", "<function", "calls", "bytes", "time", "rank min", "rank max"],
-            sites,
-            if is_full { 40 } else { 5 },
-        )),
-        if lacks_lines { "  Source lines need the program as it ran, compiled with -g.\n" } else { "" }.into(),
-        block(table(
-            &["<region", "entries", "rank mean", "rank max", "in MPI", "MPI calls", "bytes"],
-            regions,
-            length.rows(),
-        )),
-        values(&profile.values, length),
-        if is_full { sizes(profile) + &rank_times(&profile.rank_times) } else { String::new() },
-    ]
-    .concat()
+    block(table(&["<region", "entries", "rank mean", "rank max", "in MPI", "MPI calls", "bytes"], rows, length.rows()))
+}
+
+fn profile(profile: &Profile, length: Length) -> String {
+    let mut out = efficiency(&profile.efficiency);
+    out += &functions(profile, length);
+    out += &sites(profile, length);
+    out += &regions(profile, length);
+    out += &values(&profile.values, length);
+    if length == Length::Full {
+        out += &sizes(profile);
+        out += &rank_times(&profile.rank_times);
+    }
+    out
 }
 
 fn pairs(title: &str, pairs: &Pairs, length: Length) -> String {
@@ -175,30 +184,25 @@ fn matrix(matrix: &Matrix, length: Length) -> String {
             bytes(collective),
         ]
     });
-    [
-        pairs("Point-to-point", &all.pairs, length),
-        if all.one_sided.iter().len() > 0 { block(pairs("One-sided", &all.one_sided, length)) } else { String::new() },
-        if all.outside.messages > 0 {
-            format!(
-                "\n  With other worlds: {}, {}\n",
-                several(all.outside.messages, "message"),
-                bytes(all.outside.bytes)
-            )
-        } else {
-            String::new()
-        },
-        block(table(&["<collective", "calls", "sent", "received"], collectives, length.rows())),
-        block(table(&["<region", "messages", "point-to-point", "one-sided", "collective"], regions, length.rows())),
-    ]
-    .concat()
+    let mut out = pairs("Point-to-point", &all.pairs, length);
+    if all.one_sided.iter().len() > 0 {
+        out += &block(pairs("One-sided", &all.one_sided, length));
+    }
+    if all.outside.messages > 0 {
+        let messages = several(all.outside.messages, "message");
+        out += &format!("\n  With other worlds: {messages}, {}\n", bytes(all.outside.bytes));
+    }
+    out += &block(table(&["<collective", "calls", "sent", "received"], collectives, length.rows()));
+    out + &block(table(&["<region", "messages", "point-to-point", "one-sided", "collective"], regions, length.rows()))
 }
 
 fn trace(trace: &Waits, length: Length) -> String {
     let kinds: Vec<String> =
         trace.waiting_by_kind.iter().map(|(kind, time)| format!("{} {}", kind.words(), seconds(*time))).collect();
     let (share, kinds) = (percent(ratio(trace.waiting_seconds, trace.mpi_seconds)), kinds.join(", "));
+    let bound = if trace.unpaired_ranks.is_empty() { "" } else { "at least " };
     let line = format!(
-        "{} and {}. Of {} in MPI, {share} is waiting: {kinds}",
+        "{} and {}. Of {} in MPI, {bound}{share} is waiting: {kinds}",
         several(trace.calls, "call"),
         several(trace.messages, "message"),
         seconds(trace.mpi_seconds)
@@ -209,40 +213,51 @@ fn trace(trace: &Waits, length: Length) -> String {
             wait.site.function.clone(),
             wait.kind.words().into(),
             seconds(wait.seconds),
-            text::ranks(&wait.ranks),
+            ranks(&wait.ranks),
             wait.for_rank.to_string(),
         ]
     });
-    wrap("  ", line.trim_end_matches([':', ' ']))
-        + &if trace.truncated { String::new() } else { efficiency(&trace.efficiency) }
-        + &block(table(
-            &["<call site", "<function", "<waiting", "time", "<who waits", "for rank"],
-            rows,
-            length.rows() / 2,
-        ))
+    let mut out = wrap("  ", line.trim_end_matches([':', ' ']));
+    if !trace.truncated {
+        out += &efficiency(&trace.efficiency);
+    }
+    let titles = ["<call site", "<function", "<waiting", "time", "<who waits", "for rank"];
+    out + &block(table(&titles, rows, length.rows() / 2))
 }
 
 fn check(check: &Check, length: Length) -> String {
+    if check.findings.is_empty() {
+        return "  No findings.\n".into();
+    }
     let shown = if length == Length::Full { usize::MAX } else { length.rows() };
-    let findings = check.findings.iter().take(shown).map(|finding| {
-        let (ranks, other) = (
-            text::ranks(&Vec::from_iter(finding.ranks.iter().copied())),
-            finding.other.as_ref().map_or(String::new(), |other| format!("; see also {other}")),
-        );
-        wrap("  ", &format!("{}: {} ({ranks}, {})", finding.kind, finding.site, several(finding.count, "time")))
-            + &wrap("      ", &format!("{}{other}", finding.message))
-    });
-    let end = match check.findings.len() {
-        0 => "  No findings.\n".into(),
-        all => {
-            if all > shown {
-                format!("  ... and {} more\n", all - shown)
-            } else {
-                String::new()
-            }
-        }
-    };
-    findings.chain([end]).collect()
+    let mut out = String::new();
+    for finding in check.findings.iter().take(shown) {
+        let (ranks, times) = (ranks(&finding.ranks), several(finding.count, "time"));
+        let other = finding.other.as_ref().map_or(String::new(), |other| format!("; see also {other}"));
+        out += &wrap("  ", &format!("{}: {} ({ranks}, {times})", finding.kind, finding.site));
+        out += &wrap("      ", &format!("{}{other}", finding.message));
+    }
+    if check.findings.len() > shown {
+        out += &format!("  ... and {} more\n", check.findings.len() - shown);
+    }
+    out
+}
+
+fn remarks(lead: &str, remarks: &[String], length: Length) -> String {
+    let mut out: String = remarks.iter().take(length.rows()).map(|remark| wrap(lead, remark)).collect();
+    if remarks.len() > length.rows() {
+        out += &format!("{lead}... and {} more\n", remarks.len() - length.rows());
+    }
+    block(out)
+}
+
+/// Findings come first, then the profile, and then the rest by name.
+fn place_in_report(instance: &Instance) -> u8 {
+    match instance {
+        Instance::Check(_) => 0,
+        Instance::Profile(_) => 1,
+        Instance::Matrix(_) | Instance::Trace(_) | Instance::Watchdog { .. } => 2,
+    }
 }
 
 pub fn render(report: &Report, length: Length) -> String {
@@ -251,31 +266,23 @@ pub fn render(report: &Report, length: Length) -> String {
     let mut out =
         wrap("", &format!("QMPI: {} on {ranks} and {hosts}, {}, with {}", run.program, seconds(run.seconds), run.mpi));
     out += &block(run.headlines.iter().map(|line| wrap("* ", line)).collect());
-    let notes = |lead: &str, notes: &[String]| {
-        let more =
-            (notes.len() > length.rows()).then(|| format!("{lead}... and {} more\n", notes.len() - length.rows()));
-        block(notes.iter().take(length.rows()).map(|note| wrap(lead, note)).chain(more).collect())
-    };
-    out += &(notes("Problem: ", &run.problems) + &notes("Note: ", &run.notes));
-    out.extend(
-        run.status
-            .iter()
-            .filter(|status| !status.groups.is_empty())
-            .map(|status| format!("\nWhere the ranks stood\n{}", status.render())),
-    );
+    out += &remarks("Problem: ", &run.problems, length);
+    out += &remarks("Note: ", &run.notes, length);
+    if let Some(status) = &run.status
+        && !status.groups.is_empty()
+    {
+        out += &format!("\nWhere the ranks stood\n{}", status::groups(status));
+    }
     let mut instances: Vec<_> = report.instances.iter().collect();
-    instances.sort_by_key(|(_, instance)| {
-        (!matches!(instance, Instance::Check(_)), !matches!(instance, Instance::Profile(_)))
-    });
+    instances.sort_by_key(|(_, instance)| place_in_report(instance));
     for (name, instance) in instances {
         let body = match instance {
             Instance::Profile(found) => profile(found, length),
             Instance::Matrix(found) => matrix(found, length),
             Instance::Trace(found) => trace(found, length),
             Instance::Check(found) => check(found, length),
-            Instance::Watchdog { alarm } => {
-                format!("  {} call outlasted the timeout.\n", if *alarm { "A" } else { "No" })
-            }
+            Instance::Watchdog { alarm: true } => "  A call outlasted the timeout.\n".into(),
+            Instance::Watchdog { alarm: false } => "  No call outlasted the timeout.\n".into(),
         };
         out += &format!("\n{}{body}", wrap("", name));
     }

@@ -1,34 +1,46 @@
 //! The counters that findings are kept in: one for each kind and place, however often it happens.
 
+use parking_lot::Mutex;
 use qmpi_records::Writer;
-use qmpi_records::cells::{Alive, Counter, Finding};
+use qmpi_records::cells::{Alive, Finding, Live};
 use qmpi_sdk::Kind;
-use qmpi_tools::lock;
 use rustc_hash::FxHashMap;
-use std::sync::Mutex;
 
-type Key = (&'static str, u32, u32);
+/// What makes two findings the same.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Fault {
+    pub kind: &'static str,
+    pub site: u32,
+    /// A second site that it involves.
+    pub other: Option<u32>,
+}
+
+#[derive(PartialEq, Eq, Hash)]
+struct Origin {
+    site: u32,
+    kind: Kind,
+}
 
 pub struct Findings {
     writer: &'static Writer,
-    found: Mutex<FxHashMap<Key, &'static Counter>>,
-    alive: Mutex<FxHashMap<(u32, Kind), &'static Alive<Counter>>>,
+    found: Mutex<FxHashMap<Fault, &'static Live<Finding>>>,
+    alive: Mutex<FxHashMap<Origin, &'static Live<Alive>>>,
 }
 
 pub fn noun(kind: Kind) -> &'static str {
-    [
-        "communicator",
-        "datatype",
-        "group",
-        "operation",
-        "info object",
-        "window",
-        "file",
-        "error handler",
-        "session",
-        "message",
-        "request",
-    ][kind as usize - 1]
+    match kind {
+        Kind::Comm => "communicator",
+        Kind::Type => "datatype",
+        Kind::Group => "group",
+        Kind::Op => "operation",
+        Kind::Info => "info object",
+        Kind::Win => "window",
+        Kind::File => "file",
+        Kind::Errhandler => "error handler",
+        Kind::Session => "session",
+        Kind::Message => "message",
+        _ => "request",
+    }
 }
 
 impl Findings {
@@ -36,28 +48,33 @@ impl Findings {
         Findings { writer, found: Mutex::default(), alive: Mutex::default() }
     }
 
-    /// Counts a finding at `site`; `other` is a second site, or 0.
-    pub fn add(&self, kind: &'static str, site: u32, other: u32, detail: &str) -> &'static Counter {
-        let writer = self.writer;
+    pub fn add(&self, fault: Fault, detail: &str) {
+        let (writer, _pinned) = (self.writer, self.writer.pin());
         let new = || {
-            &writer
-                .cell(Finding {
-                    kind: writer.text(kind),
-                    site: site.into(),
-                    other: other.into(),
-                    detail: writer.text(detail),
-                    count: 0,
-                })
-                .count
+            let (kind, detail) = (writer.text(fault.kind), writer.text(detail));
+            writer.cell(Finding {
+                kind,
+                site: fault.site.into(),
+                other: fault.other.unwrap_or(0).into(),
+                detail,
+                count: 0,
+            })
         };
-        let count = *lock(&self.found).entry((kind, site, other)).or_insert_with(new);
-        count.add_shared(1);
-        count
+        self.found.lock().entry(fault).or_insert_with(new).count.add_shared(1);
+    }
+
+    /// Takes back one count of a finding.
+    pub fn withdraw(&self, fault: Fault) {
+        let _pinned = self.writer.pin();
+        if let Some(finding) = self.found.lock().get(&fault) {
+            finding.count.add_shared(-1);
+        }
     }
 
     /// Counts a handle made at `site`, or with -1 freed. What is left at the end has leaked.
-    pub fn alive(&self, site: u32, kind: Kind, change: i64) {
+    pub fn count_alive(&self, site: u32, kind: Kind, change: i64) {
+        let _pinned = self.writer.pin();
         let new = || self.writer.cell(Alive { site: site.into(), what: self.writer.text(noun(kind)), count: 0 });
-        lock(&self.alive).entry((site, kind)).or_insert_with(new).count.add_shared(change);
+        self.alive.lock().entry(Origin { site, kind }).or_insert_with(new).count.add_shared(change);
     }
 }

@@ -2,15 +2,18 @@
 
 mod buffers;
 mod findings;
+mod layout;
 mod lifetimes;
 mod signature;
 
 use buffers::Buffers;
-use findings::Findings;
+use findings::{Fault, Findings};
+use layout::Payload;
 use lifetimes::Lifetimes;
+use qmpi_records::RecordingTool;
 use qmpi_sdk::table::Shape;
-use qmpi_sdk::{Call, Function, Kind, Result, Setup, Tool, Traits};
-use qmpi_tools::{Traced, Tracer};
+use qmpi_sdk::{Call, Direction, Function, Handle, Result, Role, Setup, Tool, Traits};
+use qmpi_tools::{Descriptions, Detail, Traced, Tracer};
 use signature::Signatures;
 use std::sync::OnceLock;
 
@@ -25,51 +28,53 @@ struct Parts {
     signatures: Signatures,
 }
 
-/// One direction's buffer, count and datatype.
-pub(crate) fn side(call: &Call, sends: bool) -> Option<[u64; 3]> {
-    let (traits, names) =
-        if sends { (Traits::SENDS, ["sendbuf", "buf"]) } else { (Traits::RECEIVES, ["recvbuf", "buf"]) };
-    let function = Some(call.function()).filter(|f| f.is(traits) && f.index_of(&["partitions"]).is_none())?;
-    function.index_of(&names).map(|buffer| [0, 1, 2].map(|offset| call.words()[buffer + offset]))
+#[derive(Clone, Copy)]
+struct InProgress {
+    traced: Traced,
+    /// A finding that is withdrawn if the call succeeds.
+    provisional: Option<Fault>,
+}
+
+/// The datatype of a collective that MPI reads on this rank. The root's own side is compared with the other ranks'.
+fn collective_datatype(call: &Call) -> Option<Handle> {
+    let function = call.function();
+    let is_read = |role: &Role| {
+        function.parameter(*role).is_some_and(|parameter| parameter.shape == Shape::Value)
+            && call.values_of(*role).len() == 1
+    };
+    let read = [Role::SendDatatype, Role::ReceiveDatatype].into_iter().filter(is_read);
+    let role = read.max_by_key(|&role| function.parameter(role).is_some_and(|parameter| parameter.root_only))?;
+    call.word(role).map(Handle)
 }
 
 impl Parts {
-    /// The datatypes that a point-to-point call sends and receives.
-    fn of_message(&self, call: &Call) -> [u64; 2] {
-        let filled = |sends| side(call, sends).filter(|[_, count, _]| *count as i64 > 0);
-        [true, false].map(|sends| filled(sends).map_or(0, |[.., datatype]| self.signatures.of(datatype)))
+    fn of_message(&self, call: &Call) -> Descriptions {
+        let describe =
+            |direction| Payload::of(call, direction).map_or(0, |payload| self.signatures.of(payload.datatype));
+        Descriptions { sent: describe(Direction::Send), received: describe(Direction::Receive), op: 0 }
     }
 
-    /// A collective's datatype and its operation.
-    fn of_collective(&self, call: &Call) -> [u64; 2] {
-        let function = call.function();
-        let moves = call.transfer(0).is_some_and(|transfer| transfer.bytes() > 0);
-        // The root's side is compared with the other ranks'.
-        let types = || {
-            function
-                .parameters()
-                .iter()
-                .enumerate()
-                .filter(|(index, p)| p.kind == Kind::Type && p.shape == Shape::Value && call.length(*index) == 1)
-        };
-        let datatype = types()
-            .max_by_key(|(_, p)| p.root_only)
-            .filter(|_| moves)
-            .map(|(index, _)| self.signatures.of(call.words()[index]));
-        // SAFETY: an operation is only compared with the predefined ones.
-        let op = function.index_of_kind(Kind::Op).map(|index| unsafe { call.format(index) });
-        let op = op.map(|name| {
+    fn of_collective(&self, call: &Call) -> Descriptions {
+        let moves_data = call.transfer(0).is_some_and(|transfer| transfer.bytes() > 0);
+        let datatype = collective_datatype(call).filter(|_| moves_data);
+        // SAFETY: the argument is no string, and an operation is only compared with the predefined ones.
+        let op = call.function().position(Role::Op).map(|position| unsafe { call.format(position) });
+        let name_op = |name: String| {
             self.signatures.writer.text(if name.starts_with("MPI_") { &name } else { "a user-defined operation" })
-        });
-        [datatype.unwrap_or(0), op.unwrap_or(0)]
+        };
+        Descriptions {
+            sent: datatype.map_or(0, |datatype| self.signatures.of(datatype)),
+            received: 0,
+            op: op.map_or(0, name_op),
+        }
     }
 }
 
 impl Tool for Check {
-    type Carry = Option<(Traced, lifetimes::Doubt)>;
+    type Carry = Option<InProgress>;
 
     fn new(setup: &Setup) -> Result<Check> {
-        Ok(Check { tracer: Tracer::new(setup, "check")?, parts: OnceLock::new() })
+        Ok(Check { tracer: Tracer::new(setup, RecordingTool::Check)?, parts: OnceLock::new() })
     }
 
     fn ready(&'static self) -> Result<()> {
@@ -93,19 +98,20 @@ impl Tool for Check {
         }
         // Loops that poll would fill the disk with calls that tell nothing.
         let has_events = function.is(Traits::SENDS | Traits::RECEIVES | Traits::COLLECTIVE | Traits::STARTS);
+        let detail = if has_events { Detail::Events } else { Detail::CurrentCall };
         // Datatypes are looked at now: by the call's end, another thread may have freed them.
-        let signatures =
+        let descriptions =
             if function.is(Traits::COLLECTIVE) { parts.of_collective(call) } else { parts.of_message(call) };
-        let traced = self.tracer.enter(call, has_events, signatures)?;
+        let traced = self.tracer.enter(call, detail, descriptions)?;
         parts.buffers.before(call, traced.site);
-        Some((traced, parts.lifetimes.before(call, traced.site)))
+        Some(InProgress { traced, provisional: parts.lifetimes.before(call, traced.site) })
     }
 
     fn after(&self, call: &Call, carry: Self::Carry, error: i32) {
-        let (Some(parts), Some((traced, doubt))) = (self.parts.get(), carry) else { return };
+        let (Some(parts), Some(InProgress { traced, provisional })) = (self.parts.get(), carry) else { return };
         self.tracer.leave(call, traced, error);
         if error == 0 {
-            parts.lifetimes.after(call, traced.site, doubt);
+            parts.lifetimes.after(call, traced.site, provisional);
             parts.buffers.after(call, traced.site);
         }
     }
@@ -114,8 +120,7 @@ impl Tool for Check {
         use Traits as T;
         let concerns = T::MOVES_DATA
             | T::PROBES
-            | T::NONBLOCKING
-            | T::PERSISTENT
+            | T::MAKES_REQUEST
             | T::STARTS
             | T::COMPLETES
             | T::MAKES

@@ -1,8 +1,8 @@
 //! One line a call, with decoded arguments and results.
 
 use qmpi_records::file::{OwnFile, say};
-use qmpi_sdk::table::Shape;
-use qmpi_sdk::{Call, Command, Error, Function, Kind, PerThread, Result, Setup, Tool, Want, mpi, raw};
+use qmpi_sdk::table::{Parameter, Shape};
+use qmpi_sdk::{Call, Command, Error, Function, Kind, PerThread, Result, Role, Setup, Tool, Want, mpi, raw};
 use std::io::Write;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -24,13 +24,20 @@ struct Log {
     open: PerThread<Vec<Vec<String>>>,
 }
 
+#[derive(Clone, Copy)]
+struct InProgress {
+    /// Its place among the thread's open calls.
+    depth: usize,
+    start: Instant,
+}
+
 /// The functions that a list of names and patterns stands for: `Send+MPI_Recv+Wait*`.
 fn functions(list: &str) -> Result<Vec<Function>, String> {
     let mut all = Vec::new();
     for name in list.split(['+', ',', ' ']).filter(|name| !name.is_empty()) {
         let pattern = wildmatch::WildMatch::new_case_insensitive(name);
         let before = all.len();
-        all.extend(Function::all().filter(|f| pattern.matches(f.name()) || pattern.matches(&f.name()[4..])));
+        all.extend(Function::all().filter(|f| pattern.matches(f.name()) || pattern.matches(f.stem())));
         if all.len() == before {
             return Err(format!("no MPI function matches `{name}`"));
         }
@@ -68,7 +75,8 @@ impl Log {
 }
 
 impl Tool for Log {
-    type Carry = Option<(usize, Instant)>;
+    type Carry = Option<InProgress>;
+    const HAS_FINISH: bool = false;
 
     fn new(setup: &Setup) -> Result<Log> {
         let (included, excluded) = (setup.parse_with("functions", functions)?, setup.parse_with("except", functions)?);
@@ -91,21 +99,22 @@ impl Tool for Log {
     }
 
     fn wants(&self, function: Function) -> bool {
-        self.shown[usize::from(function.0)] || function == Function::PCONTROL
+        self.shown[function.index()] || function == Function::PCONTROL
     }
 
     fn before(&self, call: &Call) -> Self::Carry {
-        let is_shown = self.on.load(Relaxed) && self.shown[usize::from(call.function().0)];
-        call.pcontrol().map(|command| self.control(command));
+        let is_shown = self.on.load(Relaxed) && self.shown[call.function().index()];
+        if let Some(command) = call.pcontrol() {
+            // MPI_Pcontrol has no way to return an error.
+            let _ = self.control(command);
+        }
         if !is_shown {
             return None;
         }
-        let input = |(index, p): (usize, &qmpi_sdk::table::Parameter)| match p.input
-            || (p.shape == Shape::Value && p.kind != Kind::String)
-        {
-            // SAFETY: MPI is about to read this argument too.
-            true => unsafe { call.format(index) },
-            false => "?".into(),
+        let input = |(index, parameter): (usize, &Parameter)| {
+            let is_known = parameter.input || (parameter.shape == Shape::Value && parameter.kind != Kind::String);
+            // SAFETY: the argument is no output string, and MPI is about to read it too.
+            if is_known { unsafe { call.format(index) } } else { "?".into() }
         };
         let texts: Vec<String> = call.function().parameters().iter().enumerate().map(input).collect();
         if self.on_entry || call.function() == Function::ABORT {
@@ -114,23 +123,24 @@ impl Tool for Log {
         self.open.try_with(Vec::new, |open| {
             open.truncate(MAX_OPEN);
             open.push(texts);
-            (open.len() - 1, Instant::now())
+            InProgress { depth: open.len() - 1, start: Instant::now() }
         })
     }
 
     fn after(&self, call: &Call, carry: Self::Carry, error: i32) {
-        let Some((depth, start)) = carry else { return };
+        let Some(InProgress { depth, start }) = carry else { return };
         let (function, seconds) = (call.function(), start.elapsed().as_secs_f64());
         let texts = self.open.try_with(Vec::new, |open| open.drain(depth.min(open.len())..).next());
         let Some(mut texts) = texts.flatten() else { return };
-        let flag_is_false = function.index_of(&["flag"]).is_some_and(|flag| error == 0 && call.values(flag).eq([0]));
-        for (index, (p, text)) in function.parameters().iter().zip(&mut texts).enumerate() {
+        let flag_is_false = error == 0 && call.values_of(Role::Flag).eq([0]);
+        for (index, (parameter, text)) in function.parameters().iter().zip(&mut texts).enumerate() {
             // A buffer's address is as it was, and asking anew would need a communicator that may be freed by now.
-            let is_written = if p.kind == Kind::String { !p.input } else { p.shape != Shape::Value };
-            if error == 0 && p.output && is_written && !(flag_is_false && p.kind == Kind::Status) {
+            let is_written =
+                if parameter.kind == Kind::String { !parameter.input } else { parameter.shape != Shape::Value };
+            if error == 0 && parameter.output && is_written && !(flag_is_false && parameter.kind == Kind::Status) {
                 // SAFETY: the call has succeeded, so its outputs are written.
                 let now = unsafe { call.format(index) };
-                *text = if p.input && *text != now { format!("{text} -> {now}") } else { now };
+                *text = if parameter.input && *text != now { format!("{text} -> {now}") } else { now };
             }
         }
         let result = match function.returns() {
@@ -159,7 +169,9 @@ impl Tool for Log {
         if let Some(folder) = mpi::output_directory().filter(|_| self.to_file && self.file.get().is_none()) {
             let path = folder.join(format!("{}.txt", self.name));
             match std::fs::File::options().append(true).create(true).open(&path).and_then(OwnFile::new) {
-                Ok(file) => _ = self.file.set(file),
+                Ok(file) => {
+                    self.file.get_or_init(|| file);
+                }
                 Err(why) => self.write(format_args!("cannot write {}: {why}", path.display())),
             }
         }

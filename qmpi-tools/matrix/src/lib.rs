@@ -1,21 +1,34 @@
 //! Messages and bytes between world ranks. The sender counts; for one-sided calls, the origin.
 
-use qmpi_records::Writer;
-use qmpi_records::cells::{self, Cell, Collective, Counter, Pair};
+use qmpi_records::cells::{self, Cell, Collective, Live, Pair};
+use qmpi_records::{RecordingTool, Writer};
 use qmpi_sdk::{Call, Function, Result, Setup, Tool, Traits, Transfer, raw};
 use qmpi_tools::{Local, Recorder};
 use rustc_hash::FxHashMap;
 
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct PairKey {
+    /// `cells::POINT_TO_POINT`, `cells::PUT` or `cells::GET`.
+    kind: u8,
+    peer: i32,
+    region: u32,
+}
+
+#[derive(PartialEq, Eq, Hash)]
+struct CollectiveKey {
+    function: Function,
+    region: u32,
+}
+
 #[derive(Default)]
 struct Traffic {
-    /// By kind, peer and region.
-    pairs: FxHashMap<(u8, i32, u32), &'static Pair<Counter>>,
-    collectives: FxHashMap<(Function, u32), &'static Collective<Counter>>,
+    pairs: FxHashMap<PairKey, &'static Live<Pair>>,
+    collectives: FxHashMap<CollectiveKey, &'static Live<Collective>>,
 }
 
 impl Local for Traffic {
     type Site = ();
-    type Settings = ();
+    type Shared = ();
 
     fn new((): &(), _: &Writer, _: u64) -> Traffic {
         Traffic::default()
@@ -26,16 +39,16 @@ impl Local for Traffic {
 
 impl Traffic {
     #[cold]
-    fn new_pair(&mut self, writer: &Writer, key @ (kind, peer, region): (u8, i32, u32)) -> &'static Pair<Counter> {
+    fn new_pair(&mut self, writer: &Writer, key @ PairKey { kind, peer, region }: PairKey) -> &'static Live<Pair> {
         let pair = writer.cell(Pair { kind: kind.into(), peer: peer as u64, region: region.into(), ..Cell::zero() });
         self.pairs.insert(key, pair);
         pair
     }
 
     #[inline(always)]
-    fn add_pair(&mut self, writer: &Writer, (kind, peer, region): (u64, i32, u32), bytes: i64) {
+    fn add_pair(&mut self, writer: &Writer, kind: u64, peer: i32, region: u32, bytes: i64) {
         if peer != raw::RANK_NONE {
-            let key = (kind as u8, peer, region);
+            let key = PairKey { kind: kind as u8, peer, region };
             let pair = self.pairs.get(&key).copied().unwrap_or_else(|| self.new_pair(writer, key));
             pair.messages.add(1);
             pair.bytes.add(bytes as u64);
@@ -46,10 +59,10 @@ impl Traffic {
     fn add(&mut self, writer: &Writer, region: u32, transfer: &Transfer) {
         let function = transfer.function();
         if function.is(Traits::SENDS) {
-            self.add_pair(writer, (cells::POINT_TO_POINT, transfer.destination, region), transfer.sent);
+            self.add_pair(writer, cells::POINT_TO_POINT, transfer.destination, region, transfer.sent);
         } else if function.is(Traits::ONE_SIDED) {
-            self.add_pair(writer, (cells::PUT, transfer.destination, region), transfer.sent);
-            self.add_pair(writer, (cells::GET, transfer.source, region), transfer.received);
+            self.add_pair(writer, cells::PUT, transfer.destination, region, transfer.sent);
+            self.add_pair(writer, cells::GET, transfer.source, region, transfer.received);
         } else if function.is(Traits::COLLECTIVE) {
             let new = || {
                 writer.cell(Collective {
@@ -58,7 +71,7 @@ impl Traffic {
                     ..Cell::zero()
                 })
             };
-            let cell = self.collectives.entry((function, region)).or_insert_with(new);
+            let cell = self.collectives.entry(CollectiveKey { function, region }).or_insert_with(new);
             cell.calls.add(1);
             cell.sent.add(transfer.sent as u64);
             cell.received.add(transfer.received as u64);
@@ -88,7 +101,7 @@ impl Tool for Matrix {
     type Carry = Option<Transfer>;
 
     fn new(setup: &Setup) -> Result<Matrix> {
-        Ok(Matrix { recorder: Recorder::new(setup, "matrix", ())? })
+        Ok(Matrix { recorder: Recorder::new(setup, RecordingTool::Matrix, ())? })
     }
 
     fn wants(&self, function: Function) -> bool {
@@ -106,7 +119,9 @@ impl Tool for Matrix {
         let Some(first) = first.filter(|_| error == 0) else { return };
         self.add(&first);
         if call.function() == Function::STARTALL {
-            call.transfers().skip(1).for_each(|transfer| self.add(&transfer));
+            for transfer in call.transfers().skip(1) {
+                self.add(&transfer);
+            }
         }
     }
 

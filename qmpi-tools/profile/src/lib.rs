@@ -1,10 +1,10 @@
 //! Calls, time and bytes for each call site, and message sizes for each function.
 
-use qmpi_records::cells::{Calls, Cell, Counter, SIZE_BUCKETS, Sizes};
-use qmpi_records::{Writer, clock};
+use qmpi_records::cells::{Calls, Cell, Live, SIZE_BUCKETS, Sizes};
+use qmpi_records::{RecordingTool, Writer, clock};
 use qmpi_sdk::handles::{Event, Key, Watcher};
 use qmpi_sdk::{Call, Function, Kind, Result, Setup, Tool, Traits, Transfer, Want, raw};
-use qmpi_tools::{Local, Recorder, Site, Standing};
+use qmpi_tools::{CurrentCall, Local, Recorder, Site};
 use rustc_hash::FxHashMap;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -13,13 +13,13 @@ struct Counts {
     thread: u64,
     /// The ticks of all its finished calls.
     spent: &'static AtomicU64,
-    sizes: FxHashMap<Function, &'static Sizes<Counter>>,
+    sizes: FxHashMap<Function, &'static Live<Sizes>>,
 }
 
 #[derive(Clone, Copy)]
 struct Cells {
-    calls: &'static Calls<Counter>,
-    sizes: Option<&'static Sizes<Counter>>,
+    calls: &'static Live<Calls>,
+    sizes: Option<&'static Live<Sizes>>,
 }
 
 impl Cells {
@@ -30,15 +30,17 @@ impl Cells {
         if !is_pairwise || transfer.destination != raw::RANK_NONE || transfer.source != raw::RANK_NONE {
             let bytes = transfer.bytes() as u64;
             self.calls.bytes.add(bytes);
-            self.sizes
-                .inspect(|sizes| sizes.buckets[(64 - bytes.leading_zeros() as usize).min(SIZE_BUCKETS - 1)].add(1));
+            if let Some(sizes) = self.sizes {
+                let bits = (u64::BITS - bytes.leading_zeros()) as usize;
+                sizes.buckets[bits.min(SIZE_BUCKETS - 1)].add(1);
+            }
         }
     }
 }
 
 impl Local for Counts {
     type Site = Cells;
-    type Settings = ();
+    type Shared = ();
 
     fn new((): &(), _: &Writer, thread: u64) -> Counts {
         Counts { thread, spent: Box::leak(Box::default()), sizes: FxHashMap::default() }
@@ -77,39 +79,47 @@ impl Stopwatch {
     }
 }
 
+#[derive(Clone, Copy)]
+struct InProgress {
+    site: Site<Cells>,
+    current_call: CurrentCall,
+    stopwatch: Stopwatch,
+    /// What the arguments ask for. By the call's end, another thread may have freed its handles.
+    transfer: Option<Transfer>,
+}
+
 struct Profile {
     recorder: Recorder<Counts>,
     /// On a receive request: the site that started it, which gets the bytes when they are known.
     key: OnceLock<Key>,
 }
 
-fn only_receives(transfer: &Transfer) -> bool {
-    transfer.function().is(Traits::RECEIVES) && !transfer.function().is(Traits::SENDS)
-}
-
 impl Profile {
-    #[inline(never)]
-    fn count_requests(&self, call: &Call, site: Site<Cells>) {
-        let Some(key) = self.key.get() else { return };
-        for (transfer, mut request) in call.transfers().zip(call.handles(Kind::Request)) {
-            let is_deferred = only_receives(&transfer) && transfer.source != raw::RANK_NONE;
-            if !is_deferred || key.set(Kind::Request, &mut request, site.id as usize).is_err() {
-                site.data.add(&transfer);
-            }
+    /// Counts an operation that has a request. A receive counts when it completes, so `mark` puts its site on it.
+    #[inline(always)]
+    fn count_start(&self, transfer: &Transfer, site: Site<Cells>, mark: impl FnOnce(Key, usize) -> Result<()>) {
+        let function = transfer.function();
+        let only_receives =
+            function.is(Traits::RECEIVES) && !function.is(Traits::SENDS) && transfer.source != raw::RANK_NONE;
+        let is_deferred = only_receives && self.key.get().is_some_and(|&key| mark(key, site.id as usize).is_ok());
+        if !is_deferred {
+            site.data.add(transfer);
         }
     }
 }
 
 impl Tool for Profile {
-    type Carry = Option<(Site<Cells>, Standing, Stopwatch, Option<Transfer>)>;
+    type Carry = Option<InProgress>;
 
     fn new(setup: &Setup) -> Result<Profile> {
         setup.want(Want::Receives)?;
-        Ok(Profile { recorder: Recorder::new(setup, "profile", ())?, key: OnceLock::new() })
+        Ok(Profile { recorder: Recorder::new(setup, RecordingTool::Profile, ())?, key: OnceLock::new() })
     }
 
     fn ready(&'static self) -> Result<()> {
-        Key::new(self).map(|key| _ = self.key.set(key))
+        let key = Key::new(self)?;
+        self.key.get_or_init(|| key);
+        Ok(())
     }
 
     /// The call is counted here, so that one which never returns counts too.
@@ -120,34 +130,40 @@ impl Tool for Profile {
         }
         let function = call.function();
         let transfer = if function.is(Traits::MOVES_DATA | Traits::PROBES) { call.transfer(0) } else { None };
-        let (site, standing, spent) = self.recorder.with(
+        self.recorder.with(
             #[inline(always)]
-            |thread| (*thread.site(&self.recorder, function, call.caller()), thread.standing, thread.local.spent),
-        )?;
-        site.data.calls.calls.add(1);
-        let tick = clock::ticks();
-        standing.enter(site.id, function, call, transfer.as_ref(), tick);
-        Some((site, standing, Stopwatch::start(spent, tick), transfer))
+            |thread| {
+                let site = *thread.site(&self.recorder, function, call.caller());
+                site.data.calls.calls.add(1);
+                let (current_call, tick) = (thread.current_call, clock::ticks());
+                current_call.enter(site.id, function, call, transfer.as_ref(), tick);
+                InProgress { site, current_call, stopwatch: Stopwatch::start(thread.local.spent, tick), transfer }
+            },
+        )
     }
 
     #[inline(always)]
-    fn after(&self, call: &Call, carry: Self::Carry, error: i32) {
-        let Some((site, standing, stopwatch, transfer)) = carry else { return };
+    fn after(&self, call: &Call, in_progress: Self::Carry, error: i32) {
+        let Some(InProgress { site, current_call, stopwatch, transfer }) = in_progress else { return };
         let (function, tick) = (call.function(), clock::ticks());
+        let _pinned = self.recorder.writer.pin();
         site.data.calls.ticks.add(stopwatch.stop(tick));
-        standing.leave(tick);
-        match transfer {
-            _ if error != 0 || function.is(Traits::PROBES) => {}
-            _ if function.is(Traits::STARTS) || (function.is(Traits::NONBLOCKING) && function.is(Traits::RECEIVES)) => {
-                self.count_requests(call, site);
+        current_call.leave(tick);
+        if error != 0 || function.is(Traits::PROBES) {
+            return;
+        }
+        if function.is(Traits::STARTS) {
+            for (transfer, request) in call.transfers().zip(call.handles(Kind::Request)) {
+                self.count_start(&transfer, site, |key, value| key.set(Kind::Request, &mut { request }, value));
             }
-            Some(mut transfer) => {
-                if function.is(Traits::RECEIVES) && transfer.source != raw::RANK_NONE {
-                    call.received(&mut transfer);
-                }
-                site.data.add(&transfer);
+        } else if let Some(mut transfer) = transfer {
+            if function.is(Traits::NONBLOCKING) {
+                return self.count_start(&transfer, site, |key, value| key.set_on_request(call, value));
             }
-            None => {}
+            if function.is(Traits::RECEIVES) && transfer.source != raw::RANK_NONE {
+                call.received(&mut transfer);
+            }
+            site.data.add(&transfer);
         }
     }
 
@@ -156,12 +172,16 @@ impl Tool for Profile {
 
 impl Watcher for Profile {
     fn completed(&self, event: &Event) {
-        if let Some(transfer) = event.transfer() {
-            self.recorder.with(|thread| thread.site_by_id(&self.recorder, event.value() as u32).add(transfer));
-        }
+        let Some(transfer) = event.transfer() else { return };
+        self.recorder.with(|thread| {
+            if let Some(cells) = thread.site_by_id(&self.recorder, event.value() as u32) {
+                cells.add(transfer);
+            }
+        });
         // A persistent request may next be started while recording is off.
-        if event.transfer().is_some_and(|transfer| transfer.function().is(Traits::PERSISTENT)) {
-            self.key.get().map(|key| key.delete(Kind::Request, event.handle()));
+        if let Some(key) = self.key.get().filter(|_| transfer.function().is(Traits::PERSISTENT)) {
+            // It fails only for a request that is gone, and then so is the attribute.
+            let _ = key.delete(Kind::Request, event.handle());
         }
     }
 }

@@ -1,7 +1,7 @@
 //! Lets a program free a null handle of any kind, or a predefined object other than a communicator.
 
 use qmpi_sdk::mpi::{self, Origin};
-use qmpi_sdk::{Call, Function, Kind, Next, Result, Setup, Tool, Traits};
+use qmpi_sdk::{Call, Function, Kind, Next, Result, Role, Setup, Tool, Traits};
 use std::ffi::CStr;
 
 struct Relax;
@@ -21,8 +21,29 @@ fn null_name(kind: Kind) -> &'static CStr {
     }
 }
 
+/// Does the free if its handle is null or predefined, and returns `None` if it is MPI's to do.
+///
+/// # Safety
+/// The call is a free that has not run yet.
+unsafe fn free_without_mpi(call: &mut Call) -> Option<()> {
+    let function = Some(call.function()).filter(|_| !call.reported())?;
+    let (position, kind) = (function.position(Role::Freed)?, function.parameter(Role::Freed)?.kind);
+    let (handle, null) = (call.handles(kind).next()?, mpi::constant(null_name(kind))?);
+    if handle.0 == null as u64 {
+        return Some(());
+    }
+    // SAFETY: the program is giving MPI this handle to free, and expects the null handle in its place.
+    unsafe {
+        if kind == Kind::Comm || mpi::origin(kind, handle) != Origin::Predefined {
+            return None;
+        }
+        call.write(position, null).ok()
+    }
+}
+
 impl Tool for Relax {
     type Carry = ();
+    const HAS_FINISH: bool = false;
 
     fn new(_: &Setup) -> Result<Relax> {
         Ok(Relax)
@@ -35,18 +56,8 @@ impl Tool for Relax {
     fn before(&self, _: &Call) {}
 
     unsafe fn forward(&self, call: &mut Call, next: Next) -> i32 {
-        let kind = call.function().parameters()[0].kind;
-        let found = call.handles(kind).next().zip(mpi::constant(null_name(kind))).filter(|_| !call.reported());
-        // SAFETY: the program is giving MPI this handle to free, and expects the null handle in its place.
-        unsafe {
-            match found {
-                Some((handle, null)) if handle.0 == null as u64 => 0,
-                Some((handle, null)) if kind != Kind::Comm && mpi::origin(kind, handle) == Origin::Predefined => {
-                    call.write(0, null).map_or_else(|_| next.pass(call), |()| 0)
-                }
-                _ => next.pass(call),
-            }
-        }
+        // SAFETY: the program expects the null handle in its variable, and otherwise the call goes on unchanged.
+        unsafe { if free_without_mpi(call).is_some() { 0 } else { next.pass(call) } }
     }
 }
 

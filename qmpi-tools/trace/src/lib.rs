@@ -1,17 +1,26 @@
 //! Every call, region and message of every thread, with its time.
 
+use qmpi_records::RecordingTool;
 use qmpi_sdk::{Call, Result, Setup, Tool};
-use qmpi_tools::{Traced, Tracer};
+use qmpi_tools::{Descriptions, Detail, Traced, Tracer, Untraced};
 
 struct Trace {
     tracer: Tracer,
 }
 
+#[derive(Clone, Copy)]
+enum InProgress {
+    Recorded(Traced),
+    Counted(Untraced),
+}
+
 impl Tool for Trace {
-    type Carry = Option<Traced>;
+    type Carry = Option<InProgress>;
 
     fn new(setup: &Setup) -> Result<Trace> {
-        Ok(Trace { tracer: Tracer::new(setup, "trace")? })
+        let tracer = Tracer::new(setup, RecordingTool::Trace)?;
+        tracer.count_skipped_calls();
+        Ok(Trace { tracer })
     }
 
     fn ready(&'static self) -> Result<()> {
@@ -19,14 +28,20 @@ impl Tool for Trace {
     }
 
     #[inline(always)]
-    fn before(&self, call: &Call) -> Option<Traced> {
-        if self.tracer.recorder.admits(call) { self.tracer.enter(call, true, [0; 2]) } else { None }
+    fn before(&self, call: &Call) -> Option<InProgress> {
+        if self.tracer.recorder.admits(call) {
+            self.tracer.enter(call, Detail::Events, Descriptions::default()).map(InProgress::Recorded)
+        } else {
+            self.tracer.skip(call).map(InProgress::Counted)
+        }
     }
 
     #[inline(always)]
-    fn after(&self, call: &Call, traced: Option<Traced>, error: i32) {
-        if let Some(traced) = traced {
-            self.tracer.leave(call, traced, error);
+    fn after(&self, call: &Call, in_progress: Option<InProgress>, error: i32) {
+        match in_progress {
+            Some(InProgress::Recorded(traced)) => self.tracer.leave(call, traced, error),
+            Some(InProgress::Counted(untraced)) => self.tracer.leave_skipped(call, untraced, error),
+            None => {}
         }
     }
 

@@ -1,10 +1,11 @@
 //! Says when a thread has been in one MPI call for too long, and can end the job.
 
-use qmpi_records::cells::{Counter, Peer, Standing};
-use qmpi_records::{Writer, clock};
+use parking_lot::Mutex;
+use qmpi_records::cells::Peer;
+use qmpi_records::file::without_signals;
+use qmpi_records::{RecordingTool, Writer, clock};
 use qmpi_sdk::{Call, Command, Function, Result, Setup, Tool, Want, mpi};
-use qmpi_tools::{Local, Recorder, lock};
-use std::sync::Mutex;
+use qmpi_tools::{CurrentCall, Local, Recorder};
 use std::time::{Duration, Instant};
 
 /// What `timeout(1)` exits with.
@@ -14,7 +15,7 @@ struct Nothing;
 
 impl Local for Nothing {
     type Site = ();
-    type Settings = ();
+    type Shared = ();
 
     fn new((): &(), _: &Writer, _: u64) -> Nothing {
         Nothing
@@ -31,6 +32,21 @@ struct Watchdog {
     watching: Mutex<bool>,
 }
 
+/// What the watchdog has seen of one thread.
+#[derive(Clone, Copy)]
+struct Sighting {
+    /// When the thread entered or left its call, by its own word.
+    tick: u64,
+    first_seen: Instant,
+    is_reported: bool,
+}
+
+impl Sighting {
+    fn new(tick: u64) -> Sighting {
+        Sighting { tick, first_seen: Instant::now(), is_reported: false }
+    }
+}
+
 /// Seconds, or a time with its unit.
 fn parse_timeout(text: &str) -> Result<Duration, &'static str> {
     let seconds = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
@@ -43,24 +59,23 @@ fn say(text: std::fmt::Arguments) {
 }
 
 impl Watchdog {
-    fn alarm(&self, standing: &Standing<Counter>) {
-        let Some((function, place)) = self.recorder.describe(standing.site.get()) else { return };
-        let peers = standing
-            .peers
-            .iter()
-            .take(standing.count.get() as usize)
-            .map(|peer| format!(" {}", Peer::unpack(peer.get())));
+    fn alarm(&self, CurrentCall { cell }: CurrentCall) {
+        let Some((function, place)) = self.recorder.describe(cell.site.get() as u32) else { return };
+        let peers =
+            cell.peers.iter().take(cell.count.get() as usize).map(|peer| format!(" {}", Peer::unpack(peer.get())));
         let (peers, run) = (peers.collect::<Vec<_>>().join(","), mpi::output_directory().and_then(|own| own.parent()));
         let hint = run.map_or(String::new(), |run| format!(". For lines and cycles: qmpi status {}", run.display()));
         say(format_args!("has been in {function:?}{peers} for {:?}, at {place}{hint}", self.timeout));
         self.recorder.writer.flush();
-        // `qmpi run` looks for it. Without it only the command's own account is missing.
-        run.map(|run| std::fs::write(run.join(qmpi_records::ALARM_FILE), ""));
+        if let Some(run) = run {
+            // `qmpi run` looks for it. Without it only the command's own account is missing.
+            let _ = std::fs::write(run.join(qmpi_records::ALARM_FILE), "");
+        }
         if self.abort {
             // The other ranks get the time to speak.
             std::thread::sleep(Duration::from_secs(1) + self.period());
             say(format_args!("ends the job"));
-            // SAFETY: always allowed. The stuck thread may hold locks that `exit` would need.
+            // SAFETY: `_exit` has no preconditions. The stuck thread may hold locks that `exit` would need.
             unsafe { libc::_exit(EXIT_STATUS) }
         }
     }
@@ -70,24 +85,25 @@ impl Watchdog {
     }
 
     fn watch(&self) {
-        // For each thread: the tick that it last showed, since when, and whether that has been said.
-        let mut seen: Vec<(u64, Instant, bool)> = Vec::new();
+        let mut sightings: Vec<Sighting> = Vec::new();
         loop {
             std::thread::sleep(self.period());
-            let standings = self.recorder.standings();
+            let calls = self.recorder.current_calls();
+            let is_inside = |call: &CurrentCall| call.cell.inside.get() != 0;
             // A program whose `main` ends with `pthread_exit` lasts as long as this thread does.
-            let mut watching = lock(&self.watching);
-            if self.recorder.writer.process.stopped.get() != 0 && standings.iter().all(|s| s.inside.get() == 0) {
+            let mut watching = self.watching.lock();
+            if self.recorder.writer.process.stopped.get() != 0 && !calls.iter().any(is_inside) {
                 *watching = false;
                 return;
             }
             drop(watching);
-            seen.resize(standings.len(), (0, Instant::now(), false));
-            for (standing, (tick, since, said)) in standings.into_iter().zip(&mut seen) {
-                if standing.inside.get() == 0 || standing.since.get() != *tick {
-                    (*tick, *since, *said) = (standing.since.get(), Instant::now(), false);
-                } else if since.elapsed() >= self.timeout && !std::mem::replace(said, true) {
-                    self.alarm(standing);
+            sightings.resize(calls.len(), Sighting::new(0));
+            for (call, sighting) in calls.into_iter().zip(&mut sightings) {
+                if !is_inside(&call) || call.cell.since.get() != sighting.tick {
+                    *sighting = Sighting::new(call.cell.since.get());
+                } else if sighting.first_seen.elapsed() >= self.timeout && !sighting.is_reported {
+                    sighting.is_reported = true;
+                    self.alarm(call);
                 }
             }
         }
@@ -96,11 +112,17 @@ impl Watchdog {
 
 impl Tool for Watchdog {
     type Carry = bool;
+    const HAS_FINISH: bool = false;
 
     fn new(setup: &Setup) -> Result<Watchdog> {
         setup.want(Want::Requests)?;
         let (timeout, abort) = (setup.parse_with("timeout", parse_timeout)?, setup.switch("abort")?);
-        Ok(Watchdog { recorder: Recorder::new(setup, "watchdog", ())?, timeout, abort, watching: false.into() })
+        Ok(Watchdog {
+            recorder: Recorder::new(setup, RecordingTool::Watchdog, ())?,
+            timeout,
+            abort,
+            watching: false.into(),
+        })
     }
 
     fn before(&self, call: &Call) -> bool {
@@ -109,7 +131,7 @@ impl Tool for Watchdog {
             let transfer = call.transfer(0);
             self.recorder.with(|thread| {
                 let site = thread.site(&self.recorder, call.function(), call.caller()).id;
-                thread.standing.enter(site, call.function(), call, transfer.as_ref(), clock::ticks());
+                thread.current_call.enter(site, call.function(), call, transfer.as_ref(), clock::ticks());
             });
         }
         admitted
@@ -117,7 +139,7 @@ impl Tool for Watchdog {
 
     fn after(&self, _: &Call, admitted: bool, _: i32) {
         if admitted {
-            self.recorder.with(|thread| thread.standing.leave(clock::ticks()));
+            self.recorder.with(|thread| thread.current_call.leave(clock::ticks()));
         }
     }
 
@@ -127,18 +149,12 @@ impl Tool for Watchdog {
 
     fn start(&'static self) {
         self.recorder.start();
-        if std::mem::replace(&mut lock(&self.watching), true) {
+        if std::mem::replace(&mut self.watching.lock(), true) {
             return;
         }
-        // SAFETY: the sets are valid. The thread inherits a full mask, so that it takes none of the program's signals.
-        unsafe {
-            let (mut all, mut before) = (std::mem::zeroed(), std::mem::zeroed());
-            libc::sigfillset(&mut all);
-            libc::pthread_sigmask(libc::SIG_SETMASK, &all, &mut before);
-            if let Err(why) = std::thread::Builder::new().name("qmpi-watchdog".into()).spawn(|| self.watch()) {
-                say(format_args!("cannot watch: {why}"));
-            }
-            libc::pthread_sigmask(libc::SIG_SETMASK, &before, std::ptr::null_mut());
+        let thread = std::thread::Builder::new().name("qmpi-watchdog".into());
+        if let Err(why) = without_signals(|| thread.spawn(|| self.watch())) {
+            say(format_args!("cannot watch: {why}"));
         }
     }
 

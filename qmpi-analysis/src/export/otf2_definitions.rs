@@ -1,0 +1,206 @@
+//! What an OTF2 archive's events refer to: hosts, ranks, threads, regions and communicators.
+
+use super::otf2_library::{Library, Object};
+use crate::replay::{Span, Trace};
+use crate::sites::Site;
+use qmpi_model::{Collective, Traits};
+use rustc_hash::FxHashMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::CString;
+
+pub const UNDEFINED: u32 = u32::MAX;
+const WORLD_COMM_ID: u64 = 1;
+const PARADIGM_USER: u8 = 1;
+const PARADIGM_MPI: u8 = 4;
+const GROUP_OF_LOCATIONS: u8 = 4;
+const GROUP_OF_RANKS: u8 = 5;
+const GLOBAL_MEMBERS: u32 = 1;
+const PROCESS: u8 = 1;
+const CPU_THREAD: u8 = 1;
+
+/// `OTF2_RegionRole`.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum RegionRole {
+    Function = 1,
+    Code = 4,
+    Barrier = 15,
+    OneToAll = 23,
+    AllToOne = 24,
+    AllToAll = 25,
+    OtherCollective = 26,
+    FileIo = 27,
+    PointToPoint = 28,
+    OneSided = 29,
+}
+
+/// In the order of `OTF2_CollectiveOp`.
+const COLLECTIVES: [Collective; 17] = {
+    use Collective::*;
+    [
+        Barrier,
+        Bcast,
+        Gather,
+        Gatherv,
+        Scatter,
+        Scatterv,
+        Allgather,
+        Allgatherv,
+        Alltoall,
+        Alltoallv,
+        Alltoallw,
+        Allreduce,
+        Reduce,
+        ReduceScatter,
+        Scan,
+        Exscan,
+        ReduceScatterBlock,
+    ]
+};
+
+/// The `OTF2_CollectiveOp` of a blocking collective that OTF2 knows.
+pub fn collective_op(site: &Site) -> Option<u8> {
+    let collective = site.model.filter(|function| !function.is(Traits::MAKES_REQUEST))?.collective()?;
+    Some(COLLECTIVES.iter().position(|&known| known == collective)? as u8)
+}
+
+impl RegionRole {
+    pub fn of(site: &Site) -> RegionRole {
+        use Collective::*;
+        match collective_op(site).map(|op| COLLECTIVES[usize::from(op)]) {
+            Some(Barrier) => RegionRole::Barrier,
+            Some(Bcast | Scatter | Scatterv) => RegionRole::OneToAll,
+            Some(Gather | Gatherv | Reduce) => RegionRole::AllToOne,
+            Some(Scan | Exscan) => RegionRole::OtherCollective,
+            Some(_) => RegionRole::AllToAll,
+            None if site.is(Traits::SENDS | Traits::RECEIVES) => RegionRole::PointToPoint,
+            None if site.is(Traits::ONE_SIDED) => RegionRole::OneSided,
+            None if site.is(Traits::FILE_IO) => RegionRole::FileIo,
+            None => RegionRole::Function,
+        }
+    }
+}
+
+/// Numbers things from 0 in the order in which they turn up.
+struct Numbering<K>(FxHashMap<K, u32>);
+
+impl<K> Default for Numbering<K> {
+    fn default() -> Self {
+        Numbering(FxHashMap::default())
+    }
+}
+
+impl<K: Eq + std::hash::Hash> Numbering<K> {
+    /// `define` is called the first time.
+    fn number(&mut self, key: K, define: impl FnOnce(&K, u32)) -> u32 {
+        let next = self.0.len() as u32;
+        *self.0.entry(key).or_insert_with_key(|key| {
+            define(key, next);
+            next
+        })
+    }
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct Region {
+    name: String,
+    role: RegionRole,
+}
+
+struct Comm {
+    id: u64,
+    /// The world ranks that have been seen on it.
+    members: BTreeSet<u64>,
+}
+
+/// The regions and the communicators that events have used.
+#[derive(Default)]
+pub struct Definitions {
+    region_numbers: Numbering<Region>,
+    regions: Vec<Region>,
+    comm_numbers: Numbering<u64>,
+    comms: Vec<Comm>,
+}
+
+impl Definitions {
+    pub fn region(&mut self, name: &str, role: RegionRole) -> u32 {
+        self.region_numbers.number(Region { name: name.into(), role }, |region, _| self.regions.push(region.clone()))
+    }
+
+    /// The number of a communicator, of which these world ranks are members unless they are negative.
+    pub fn comm(&mut self, id: u64, ranks: [i32; 2]) -> u32 {
+        let number = self.comm_numbers.number(id, |_, _| self.comms.push(Comm { id, members: BTreeSet::new() }));
+        self.comms[number as usize].members.extend(ranks.into_iter().filter_map(|rank| u64::try_from(rank).ok()));
+        number
+    }
+
+    /// Writes all definitions, and returns OTF2's error codes or-ed together. `events` counts those of each location.
+    ///
+    /// # Safety
+    /// The archive is open, and its event files are closed.
+    pub unsafe fn write(
+        &self,
+        otf2: &Library,
+        archive: Object,
+        trace: &Trace,
+        span: Span,
+        events: &BTreeMap<u64, u64>,
+    ) -> i32 {
+        let (mut strings, mut hosts) = (Numbering::<String>::default(), Numbering::<&str>::default());
+        // SAFETY: the writer is the open archive's, and each definition comes after those that it refers to.
+        unsafe {
+            let writer = (otf2.global_writer)(archive);
+            let mut errors =
+                (otf2.clock)(writer, 1_000_000_000, 0, span.end.abs_diff(span.start) + 1, span.start as u64);
+            let mut string = |text: &str| {
+                strings.number(text.into(), |_, number| {
+                    (otf2.string)(writer, number, CString::new(text).unwrap_or_default().as_ptr());
+                })
+            };
+            let empty = string("");
+            // Node 0 is the job, and the hosts follow.
+            errors |= (otf2.node)(writer, 0, string("job"), string("machine"), UNDEFINED);
+            for rank in 0..trace.size() as u32 {
+                let host = trace
+                    .process_of(rank as i32)
+                    .map_or("unknown", |process| process.records.text(process.records.process.host));
+                let node = 1 + hosts.number(host, |_, number| {
+                    errors |= (otf2.node)(writer, 1 + number, string(host), string("node"), 0)
+                });
+                errors |=
+                    (otf2.location_group)(writer, rank, string(&format!("MPI Rank {rank}")), PROCESS, node, UNDEFINED);
+            }
+            for (&location, &count) in events {
+                let name = string(&format!("thread {}", location >> 32));
+                errors |= (otf2.location)(writer, location, name, CPU_THREAD, count, location as u32);
+            }
+            for (Region { name, role }, number) in self.regions.iter().zip(0..) {
+                let (name, paradigm) =
+                    (string(name), if *role == RegionRole::Code { PARADIGM_USER } else { PARADIGM_MPI });
+                errors |= (otf2.region)(writer, number, name, name, empty, *role as u8, paradigm, 0, empty, 0, 0);
+            }
+            // Group 0 is all ranks' first threads, and the communicators' groups follow.
+            let world: Vec<u64> = (0..trace.size()).collect();
+            errors |=
+                (otf2.group)(writer, 0, empty, GROUP_OF_LOCATIONS, PARADIGM_MPI, 0, world.len() as u32, world.as_ptr());
+            for (comm, number) in self.comms.iter().zip(0..) {
+                let (name, members) = match comm.id {
+                    WORLD_COMM_ID => (string("MPI_COMM_WORLD"), world.clone()),
+                    _ => (string(&format!("communicator {number}")), comm.members.iter().copied().collect()),
+                };
+                let (group, size) = (1 + number, members.len() as u32);
+                errors |= (otf2.group)(
+                    writer,
+                    group,
+                    name,
+                    GROUP_OF_RANKS,
+                    PARADIGM_MPI,
+                    GLOBAL_MEMBERS,
+                    size,
+                    members.as_ptr(),
+                );
+                errors |= (otf2.comm)(writer, number, name, group, UNDEFINED, 0);
+            }
+            errors
+        }
+    }
+}

@@ -1,0 +1,38 @@
+//! Runs in, typed results out. It knows nothing of terminals, pages or flags.
+//!
+//! ```no_run
+//! use qmpi_analysis::{Run, report::Report, report::Timelines};
+//!
+//! let run = Run::find(&["qmpi-results".into()])?;
+//! for finding in Report::of(&run, Timelines::Without)?.findings() {
+//!     println!("{}: {}", finding.site, finding.message);
+//! }
+//! # Ok::<(), qmpi_analysis::Error>(())
+//! ```
+//!
+//! Each module uses only those declared before it, and a test holds them to that.
+
+#![warn(missing_docs)]
+
+mod error;
+
+mod progress;
+
+pub mod words;
+
+mod run;
+
+mod sites;
+
+mod replay;
+
+pub mod status;
+
+pub mod report;
+
+pub mod export;
+
+pub use error::{Error, Result};
+pub use progress::{Progress, Stage};
+pub use run::{Problem, Run, RunFolder};
+pub use sites::Site;

@@ -1,0 +1,69 @@
+//! What a replay tells those who watch it.
+
+use super::collectives::CollectiveId;
+use crate::sites::SiteId;
+use qmpi_records::events::{Collective, Message, RequestId};
+
+/// Where and when an event happens. Times are nanoseconds since 1970, on the aligned clock.
+#[derive(Clone, Copy, Default)]
+pub struct At {
+    /// The thread's index in the trace.
+    pub thread: usize,
+    /// The process's index in the trace.
+    pub process: usize,
+    pub rank: u32,
+    pub time: i64,
+    /// The call that the thread is in.
+    pub site: Option<SiteId>,
+    /// When that call was entered.
+    pub entered: i64,
+}
+
+/// A message in flight.
+pub struct Sent<T> {
+    /// It is unique in the run.
+    pub id: u64,
+    pub at: At,
+    pub message: Message,
+    /// What the observer keeps with it.
+    pub attachment: T,
+}
+
+/// What is known about a message that has been received.
+pub struct Matched<T> {
+    /// `None` if the send is not among the events.
+    pub sent: Option<Sent<T>>,
+    /// Where the receive was posted.
+    pub posted: At,
+    /// The text that describes the receive's datatype.
+    pub signature: u64,
+    /// No wildcard or second thread could have taken the messages in another order.
+    pub is_certain: bool,
+}
+
+#[expect(unused_variables, reason = "an observer implements the events that concern it")]
+pub trait Observer {
+    /// What it keeps with a message in flight.
+    type Attachment: Default;
+
+    fn enter(&mut self, at: At) {}
+    /// Every call and region that is entered is left, at the latest when its thread's events end.
+    fn leave(&mut self, at: At) {}
+    fn region_begins(&mut self, at: At, name: &str) {}
+    fn region_ends(&mut self, at: At, name: &str) {}
+    fn send(&mut self, at: At, message: &Message, id: u64, request: RequestId) -> Self::Attachment {
+        Self::Attachment::default()
+    }
+    fn post(&mut self, at: At, request: RequestId) {}
+    fn receive(&mut self, at: At, message: &Message, request: RequestId, matched: Matched<Self::Attachment>) {}
+    fn probe(&mut self, at: At, sent: &Sent<Self::Attachment>) {}
+    /// The id is the same on every member. There is none if the call cannot be paired with those of other ranks.
+    fn collective(&mut self, at: At, collective: &Collective, id: Option<CollectiveId>, request: RequestId) {}
+    fn done(&mut self, at: At, request: RequestId) {}
+    /// At the end, for each message that nothing has received or could have.
+    fn unreceived(&mut self, sent: Sent<Self::Attachment>) {}
+}
+
+impl Observer for () {
+    type Attachment = ();
+}

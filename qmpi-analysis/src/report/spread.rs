@@ -1,0 +1,159 @@
+//! Sums, and how they spread over the ranks.
+
+use serde::Serialize;
+
+/// How a number is spread over the ranks. A rank that adds nothing counts as 0.
+#[derive(Clone, Copy, Default, Serialize)]
+pub struct Spread {
+    /// The least.
+    pub min: f64,
+    /// The mean.
+    pub mean: f64,
+    /// The greatest.
+    pub max: f64,
+    /// The first rank that has the greatest.
+    pub max_rank: u32,
+    #[serde(skip)]
+    count: u32,
+}
+
+impl Spread {
+    pub(super) fn add(&mut self, rank: u32, value: f64) {
+        if self.count == 0 || value > self.max {
+            self.max = value;
+            self.max_rank = rank;
+        }
+        self.min = if self.count == 0 { value } else { self.min.min(value) };
+        self.mean += value;
+        self.count += 1;
+    }
+
+    /// Once, after the last `add`.
+    pub(super) fn finish(&mut self, ranks: u32) {
+        self.min = if self.count < ranks { 0.0 } else { self.min };
+        self.mean /= f64::from(ranks.max(1));
+    }
+
+    /// Over the ranks that added something.
+    pub(super) fn finish_sparse(&mut self) {
+        self.finish(self.count);
+    }
+}
+
+/// The sums of some calls.
+#[derive(Clone, Copy, Default, Serialize)]
+pub struct Totals {
+    /// How many there were.
+    pub calls: u64,
+    /// The bytes that they moved.
+    pub bytes: u64,
+    /// The time inside them.
+    pub seconds: f64,
+}
+
+impl std::ops::AddAssign for Totals {
+    fn add_assign(&mut self, other: Totals) {
+        *self = Totals {
+            calls: self.calls.saturating_add(other.calls),
+            bytes: self.bytes.saturating_add(other.bytes),
+            seconds: self.seconds + other.seconds,
+        };
+    }
+}
+
+/// How each of the [`Totals`] is spread over the ranks.
+#[derive(Clone, Copy, Default, Serialize)]
+pub struct PerRank {
+    /// Of the calls.
+    pub calls: Spread,
+    /// Of the bytes.
+    pub bytes: Spread,
+    /// Of the time.
+    pub seconds: Spread,
+}
+
+/// Sums, with their spread.
+#[derive(Clone, Copy, Default, Serialize)]
+pub struct Stats {
+    /// Over all ranks.
+    #[serde(flatten)]
+    pub total: Totals,
+    /// Rank by rank.
+    pub per_rank: PerRank,
+}
+
+impl Stats {
+    /// Once for each rank.
+    pub(super) fn add(&mut self, rank: u32, totals: Totals) {
+        self.total += totals;
+        self.per_rank.calls.add(rank, totals.calls as f64);
+        self.per_rank.bytes.add(rank, totals.bytes as f64);
+        self.per_rank.seconds.add(rank, totals.seconds);
+    }
+
+    pub(super) fn finish(&mut self, ranks: u32) {
+        let PerRank { calls, bytes, seconds } = &mut self.per_rank;
+        for spread in [calls, bytes, seconds] {
+            spread.finish(ranks);
+        }
+    }
+}
+
+/// The part over the whole, or 0 if there is no whole.
+pub fn ratio(part: f64, whole: f64) -> f64 {
+    if whole > 0.0 { part / whole } else { 0.0 }
+}
+
+/// One rank's time.
+#[derive(Clone, Copy, Serialize)]
+pub struct RankTime {
+    /// The rank.
+    pub rank: u32,
+    /// From the start of MPI to its end, while recording was on.
+    pub seconds: f64,
+    /// Of its busiest thread, without starting and ending MPI.
+    pub mpi_seconds: f64,
+    /// The second over the first.
+    pub mpi_share: f64,
+    /// The part of the time in MPI that is waiting, which only a trace knows.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub waiting_seconds: Option<f64>,
+}
+
+impl RankTime {
+    pub(super) fn new(rank: u32, seconds: f64, mpi_seconds: f64) -> RankTime {
+        RankTime { rank, seconds, mpi_seconds, mpi_share: ratio(mpi_seconds, seconds).min(1.0), waiting_seconds: None }
+    }
+}
+
+/// The POP metrics. Useful time is time outside MPI.
+#[derive(Default, Serialize)]
+pub struct Efficiency {
+    /// MPI's share of each rank's time.
+    pub mpi_share: Spread,
+    /// The mean useful time over the greatest.
+    pub load_balance: f64,
+    /// The greatest useful time over the run's.
+    pub communication_efficiency: f64,
+    /// The rank with the greatest useful time.
+    pub busiest_rank: u32,
+}
+
+impl Efficiency {
+    pub(super) fn of(times: &[RankTime]) -> Efficiency {
+        let [mut mpi_share, mut useful] = [Spread::default(); 2];
+        for time in times {
+            mpi_share.add(time.rank, time.mpi_share);
+            useful.add(time.rank, (time.seconds - time.mpi_seconds).max(0.0));
+        }
+        mpi_share.finish_sparse();
+        useful.finish_sparse();
+        let longest = times.iter().map(|time| time.seconds).fold(0.0, f64::max);
+        Efficiency {
+            mpi_share,
+            load_balance: ratio(useful.mean, useful.max),
+            communication_efficiency: ratio(useful.max, longest),
+            busiest_rank: useful.max_rank,
+        }
+    }
+}

@@ -1,0 +1,181 @@
+//! Where each rank stands, and which ranks wait for each other.
+
+mod deadlock;
+mod snapshot;
+
+use crate::error::{Error, Result};
+use crate::run::Run;
+use crate::sites::{Site, Sites};
+use crate::words;
+use qmpi_records::cells::Peer;
+use serde::Serialize;
+use snapshot::{Snapshot, Thread};
+use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
+use std::time::Duration;
+
+/// The ranks are not read at one instant, so only those that have not moved after this long count as stuck.
+const SECOND_LOOK: Duration = Duration::from_millis(300);
+
+/// Where ranks stand with respect to a call.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum State {
+    /// They are outside MPI, and this was their last call.
+    After,
+    /// They have finalized MPI.
+    Finished,
+    /// They are in the call.
+    Inside,
+}
+
+/// Ranks that stand at the same place.
+#[derive(Serialize)]
+pub struct Group {
+    /// The ranks, in order.
+    pub ranks: Vec<u32>,
+    /// Whether they are in the call.
+    pub state: State,
+    /// The call.
+    #[serde(flatten)]
+    pub site: Rc<Site>,
+    /// Whom they wait for, in words.
+    pub waiting: String,
+}
+
+/// Where all ranks stand.
+#[derive(Default, Serialize)]
+pub struct Status {
+    /// In the order of their lowest ranks.
+    pub groups: Vec<Group>,
+    /// Ranks of which each waits for the next, and the last for the first.
+    pub cycle: Vec<u32>,
+}
+
+/// How far a job has come.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum JobState {
+    /// Every rank has finalized MPI.
+    Finished,
+    /// One of its ranks is alive on this host.
+    Running,
+    /// It was killed, or is running on other hosts.
+    Unfinished,
+}
+
+/// The status of a job that may be running.
+pub struct LiveStatus {
+    /// The size of its world.
+    pub ranks: u32,
+    /// How far it has come.
+    pub state: JobState,
+    /// Where its ranks stand.
+    pub status: Status,
+    /// What could not be read, and why some sites have no lines.
+    pub notes: Vec<String>,
+}
+
+/// A thread's peers with their distance from it, around the ring of all ranks, in the place of their rank.
+fn relative_peers(thread: &Thread, size: u32) -> Vec<Peer> {
+    let half = i64::from(size / 2);
+    let distance = |rank: i32| (i64::from(rank) - i64::from(thread.rank) + half).rem_euclid(size.max(1).into()) - half;
+    let relative =
+        |peer: Peer| Peer { rank: if peer.rank < 0 { i32::MIN } else { distance(peer.rank) as i32 }, ..peer };
+    thread.peers().into_iter().map(relative).collect()
+}
+
+/// A group's peers in few words: the same for all, the same distance for all, or the first few.
+fn describe_peers(threads: &[&Thread], size: u32) -> String {
+    const SHOWN: usize = 4;
+    let list = |thread: &Thread| thread.peers().iter().map(Peer::to_string).collect::<Vec<_>>().join(", ");
+    if threads.iter().all(|thread| thread.peers() == threads[0].peers()) {
+        return list(threads[0]);
+    }
+    let distances = relative_peers(threads[0], size);
+    if threads.len() > SHOWN && threads.iter().all(|thread| relative_peers(thread, size) == distances) {
+        let describe = |peer: &Peer| {
+            format!("{} its rank{:+} (tag {})", if peer.sending { "to" } else { "from" }, peer.rank, peer.tag)
+        };
+        return format!("each {}", distances.iter().map(describe).collect::<Vec<_>>().join(", "));
+    }
+    let mut parts: Vec<String> =
+        threads.iter().take(SHOWN).map(|thread| format!("rank {} {}", thread.rank, list(thread))).collect();
+    if threads.len() > SHOWN {
+        parts.push("...".into());
+    }
+    parts.join("; ")
+}
+
+fn state_of(thread: &Thread) -> State {
+    if thread.is_inside() {
+        State::Inside
+    } else if thread.has_finalized {
+        State::Finished
+    } else {
+        State::After
+    }
+}
+
+impl Status {
+    fn of_snapshot(snapshot: &Snapshot, is_stuck: impl Fn(&Thread) -> bool) -> Status {
+        let absentees = deadlock::absentees(snapshot);
+        let mut alike: BTreeMap<_, Vec<&Thread>> = BTreeMap::new();
+        for thread in &snapshot.threads {
+            alike.entry((state_of(thread), &thread.site, thread.collective())).or_default().push(thread);
+        }
+        let mut groups = Vec::new();
+        for ((state, site, collective), threads) in alike {
+            let waiting = match collective.map(|key| &absentees[&key]).filter(|absent| !absent.is_empty()) {
+                Some(absent) => format!("waiting for {}", words::ranks(absent)),
+                None => describe_peers(&threads, snapshot.size),
+            };
+            let mut ranks: Vec<u32> = threads.iter().map(|thread| thread.rank).collect();
+            ranks.dedup();
+            groups.push(Group { ranks, state, site: site.clone(), waiting });
+        }
+        groups.sort_by_key(|group| group.ranks[0]);
+        Status { groups, cycle: deadlock::cycle(snapshot, &absentees, is_stuck) }
+    }
+
+    /// One look at a job that may be running elsewhere proves no deadlock, unless a watchdog has seen it stand still.
+    pub(crate) fn at_one_look(run: &Run, sites: &mut Sites) -> Status {
+        let has_alarm = run.has_alarm();
+        Status::of_snapshot(&Snapshot::take(run, sites), |_| has_alarm)
+    }
+
+    /// A sentence about the deadlock, if there is one.
+    pub fn cycle_in_words(&self) -> Option<String> {
+        const SHOWN: usize = 12;
+        let first = self.cycle.first()?;
+        let shown: String = self.cycle.iter().take(SHOWN).map(|rank| format!("rank {rank} -> ")).collect();
+        let more =
+            if self.cycle.len() > SHOWN { format!("... ({} ranks) -> ", self.cycle.len()) } else { String::new() };
+        Some(format!("Deadlock: these ranks wait for each other in a cycle: {shown}{more}rank {first}."))
+    }
+}
+
+impl LiveStatus {
+    /// Looks at the run twice, a moment apart.
+    pub fn of(run: &Run) -> Result<LiveStatus> {
+        let mut sites = Sites::default();
+        let first = Snapshot::take(run, &mut sites);
+        if first.threads.is_empty() {
+            let problem = first.problems.into_iter().next().map(|problem| problem.message);
+            return Err(Error::NoCurrentCalls { run: run.title(), problem });
+        }
+        std::thread::sleep(SECOND_LOOK);
+        let second = Snapshot::take(run, &mut sites);
+        let earlier: BTreeSet<(u32, u64)> =
+            first.threads.iter().map(|thread| (thread.rank, thread.call.since)).collect();
+        let status = Status::of_snapshot(&second, |thread| earlier.contains(&(thread.rank, thread.call.since)));
+        let state = if second.threads.iter().all(|thread| state_of(thread) == State::Finished) {
+            JobState::Finished
+        } else if second.is_running {
+            JobState::Running
+        } else {
+            JobState::Unfinished
+        };
+        let notes = second.problems.into_iter().map(|problem| problem.message).chain(sites.notes).collect();
+        Ok(LiveStatus { ranks: second.size, state, status, notes })
+    }
+}

@@ -1,0 +1,31 @@
+//! Parts of a JSON report, in shapes that are easy to compare.
+
+use serde_json::Value;
+use std::collections::BTreeMap;
+
+/// One field of each function in a profile.
+pub fn by_function(profile: &Value, field: &str) -> BTreeMap<String, u64> {
+    profile["functions"]
+        .as_object()
+        .unwrap()
+        .iter()
+        .map(|(name, row)| (name.clone(), row[field].as_u64().unwrap()))
+        .collect()
+}
+
+/// Checks numbers by function; a name is given without `MPI_`, and a function that is absent counts as 0.
+#[track_caller]
+pub fn expect(found: &BTreeMap<String, u64>, expected: &[(&str, u64)]) {
+    let found: Vec<_> =
+        expected.iter().map(|(name, _)| (*name, found.get(&format!("MPI_{name}")).copied().unwrap_or(0))).collect();
+    assert_eq!(found, expected);
+}
+
+/// Some fields of each element of a JSON array, as an array of arrays.
+pub fn columns(rows: &Value, fields: &[&str]) -> Value {
+    rows.as_array()
+        .unwrap()
+        .iter()
+        .map(|row| fields.iter().map(|field| row[field].clone()).collect::<Value>())
+        .collect()
+}
