@@ -13,7 +13,7 @@ mod tracer;
 
 pub use current_call::CurrentCall;
 pub use recorder::{Local, Recorder, Site, Thread};
-pub use tracer::{Descriptions, Detail, Events, Traced, Tracer, Untraced};
+pub use tracer::{Descriptions, Detail, Events, Traced, Tracer};
 
 /// The items of `Tool` that a tool leaves to its `Recorder`, which is found at this path of fields.
 #[macro_export]

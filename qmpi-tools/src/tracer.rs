@@ -109,6 +109,8 @@ pub enum Detail {
     Events,
     /// It is only the thread's current call.
     CurrentCall,
+    /// Recording is off, so its messages and collectives are only counted.
+    Count,
 }
 
 /// The texts that describe a call's data, each as its id or 0.
@@ -131,14 +133,6 @@ pub struct Traced {
     descriptions: Descriptions,
     request: RequestId,
     detail: Detail,
-}
-
-/// A call in progress that is only counted, because recording is off.
-#[derive(Clone, Copy)]
-pub struct Untraced {
-    transfer: Option<Transfer>,
-    /// The id of a collective's communicator.
-    collective_on: Option<u64>,
 }
 
 /// One instance's events.
@@ -298,6 +292,10 @@ impl Tracer {
     /// Records what a call has done, and that it ends.
     #[inline(always)]
     pub fn leave(&self, call: &Call, traced: Traced, error: i32) {
+        if traced.detail == Detail::Count {
+            std::hint::cold_path();
+            return self.leave_skipped(call, traced.transfer, error);
+        }
         let (function, writer, tick) = (call.function(), &self.recorder.writer, clock::ticks());
         let Traced { transfer, descriptions, request, detail, .. } = traced;
         let has_moved_data = has_moved_data(error);
@@ -337,15 +335,23 @@ impl Tracer {
 
     /// Begins a call while recording is off. It returns `None` for one that has no partner on another rank.
     #[inline(always)]
-    pub fn skip(&self, call: &Call) -> Option<Untraced> {
-        #[inline(never)]
-        fn describe(call: &Call) -> Untraced {
-            let comm = if call.function().is(Traits::COLLECTIVE) { call.comm() } else { None };
-            Untraced { transfer: call.transfer(0), collective_on: comm.map(|comm| comm.id) }
+    pub fn skip(&self, call: &Call) -> Option<Traced> {
+        let function = call.function();
+        if !function.is(Traits::SENDS | Traits::RECEIVES | Traits::COLLECTIVE | Traits::STARTS) {
+            return None;
         }
-        call.function()
-            .is(Traits::SENDS | Traits::RECEIVES | Traits::COLLECTIVE | Traits::STARTS)
-            .then(|| describe(call))
+        let mut transfer = call.transfer(0);
+        if function.is(Traits::COLLECTIVE) {
+            let moved = transfer.unwrap_or(Transfer::none(function));
+            transfer = call.comm().map(|comm| Transfer { comm_id: comm.id, ..moved });
+        }
+        Some(Traced {
+            site: 0,
+            transfer,
+            descriptions: Descriptions::default(),
+            request: BLOCKING,
+            detail: Detail::Count,
+        })
     }
 
     fn skip_start(&self, transfer: &Transfer, request: RequestId) {
@@ -359,12 +365,12 @@ impl Tracer {
 
     /// Counts what such a call has done.
     #[inline(never)]
-    pub fn leave_skipped(&self, call: &Call, Untraced { transfer, collective_on }: Untraced, error: i32) {
+    fn leave_skipped(&self, call: &Call, transfer: Option<Transfer>, error: i32) {
         let function = call.function();
-        if let Some(comm) = collective_on {
+        if let Some(transfer) = transfer.filter(|_| function.is(Traits::COLLECTIVE)) {
             // A failed call that moved nothing was refused for its arguments, and the other ranks never see it.
-            if error == 0 || transfer.is_some_and(|transfer| transfer.bytes() > 0) {
-                with_skipped(&self.recorder, |skipped| skipped.count(Sequence::Collectives { comm }));
+            if error == 0 || transfer.bytes() > 0 {
+                with_skipped(&self.recorder, |skipped| skipped.count(Sequence::Collectives { comm: transfer.comm_id }));
             }
         } else if !has_moved_data(error) {
             // No message has been sent or taken.

@@ -88,6 +88,10 @@ const INSTANT: i32 = 3;
 struct Exporter<'a> {
     sites: &'a Sites,
     start: i64,
+    /// Each site's place in the source, by its id.
+    places: Vec<String>,
+    /// The packet that is being written. It keeps its room from one to the next.
+    encoded: Vec<u8>,
     out: BufWriter<File>,
     outcome: io::Result<()>,
 }
@@ -95,9 +99,9 @@ struct Exporter<'a> {
 impl Exporter<'_> {
     fn packet(&mut self, packet: Packet) {
         if self.outcome.is_ok() {
-            self.outcome = self
-                .out
-                .write_all(&OnePacket { packet: Packet { trusted_packet_sequence_id: 1, ..packet } }.encode_to_vec());
+            self.encoded.clear();
+            OnePacket { packet: Packet { trusted_packet_sequence_id: 1, ..packet } }.encode_raw(&mut self.encoded);
+            self.outcome = self.out.write_all(&self.encoded);
         }
     }
 
@@ -123,9 +127,14 @@ impl Observer for Exporter<'_> {
 
     fn enter(&mut self, at: At) {
         let site = at.site.map(|site| &self.sites.all[site]);
-        let debug_annotations = site
+        let debug_annotations = at
+            .site
             .iter()
-            .map(|site| Annotation { name: "source".into(), string_value: Some(site.place()), int_value: None })
+            .map(|&id| Annotation {
+                name: "source".into(),
+                string_value: Some(self.places[id].clone()),
+                int_value: None,
+            })
             .collect();
         self.event(
             at,
@@ -170,6 +179,8 @@ pub fn write(trace: &Trace, sites: &Sites, output: &Path, problems: &mut Vec<Pro
     let mut exporter = Exporter {
         sites,
         start: trace.span().start,
+        places: sites.all.iter().map(|site| site.place()).collect(),
+        encoded: Vec::new(),
         out: BufWriter::with_capacity(1 << 20, File::create(output)?),
         outcome: Ok(()),
     };

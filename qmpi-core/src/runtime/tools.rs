@@ -272,8 +272,8 @@ impl Process {
         let instance = Instance::new(choice, position);
         match &starter {
             Starter::Native(library) => run_native_init(instance, library)?,
-            // SAFETY: the addresses are those of the tool's own functions, and it is never unloaded.
             Starter::Pmpi(library) => {
+                // SAFETY: the addresses are those of the tool's own functions, and it is never unloaded.
                 unsafe { pmpi::install(instance, &self.services, |name| library.image.find(name)) }?
             }
             Starter::Draft(registration) => self.drafts.install(instance, registration)?,

@@ -2,20 +2,14 @@
 
 use qmpi_records::RecordingTool;
 use qmpi_sdk::{Call, Result, Setup, Tool};
-use qmpi_tools::{Descriptions, Detail, Traced, Tracer, Untraced};
+use qmpi_tools::{Descriptions, Detail, Traced, Tracer};
 
 struct Trace {
     tracer: Tracer,
 }
 
-#[derive(Clone, Copy)]
-enum InProgress {
-    Recorded(Traced),
-    Counted(Untraced),
-}
-
 impl Tool for Trace {
-    type Carry = Option<InProgress>;
+    type Carry = Option<Traced>;
 
     fn new(setup: &Setup) -> Result<Trace> {
         let tracer = Tracer::new(setup, RecordingTool::Trace)?;
@@ -28,20 +22,18 @@ impl Tool for Trace {
     }
 
     #[inline(always)]
-    fn before(&self, call: &Call) -> Option<InProgress> {
+    fn before(&self, call: &Call) -> Option<Traced> {
         if self.tracer.recorder.admits(call) {
-            self.tracer.enter(call, Detail::Events, Descriptions::default()).map(InProgress::Recorded)
+            self.tracer.enter(call, Detail::Events, Descriptions::default())
         } else {
-            self.tracer.skip(call).map(InProgress::Counted)
+            self.tracer.skip(call)
         }
     }
 
     #[inline(always)]
-    fn after(&self, call: &Call, in_progress: Option<InProgress>, error: i32) {
-        match in_progress {
-            Some(InProgress::Recorded(traced)) => self.tracer.leave(call, traced, error),
-            Some(InProgress::Counted(untraced)) => self.tracer.leave_skipped(call, untraced, error),
-            None => {}
+    fn after(&self, call: &Call, in_progress: Option<Traced>, error: i32) {
+        if let Some(traced) = in_progress {
+            self.tracer.leave(call, traced, error);
         }
     }
 

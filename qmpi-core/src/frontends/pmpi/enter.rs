@@ -42,9 +42,12 @@ impl Callbacks {
 /// The application's return address, while a PMPI tool's wrapper runs.
 pub fn application_caller() -> Option<usize> {
     let running = thread_block().wrapper.get();
-    // SAFETY: a running wrapper's call lies on this thread's stack.
-    let caller =
-        if running.link.is_null() { thread_block().unawaited_caller.get() } else { unsafe { (*running.call).caller } };
+    let caller = if running.link.is_null() {
+        thread_block().unawaited_caller.get()
+    } else {
+        // SAFETY: a running wrapper's call lies on this thread's stack.
+        unsafe { (*running.call).caller }
+    };
     Some(caller).filter(|&caller| caller != 0)
 }
 

@@ -158,7 +158,7 @@ impl Services {
             next.pass(ValidCall::from_mut(copy))
         };
         // SAFETY: the argument is null, ignored, or points to the program's status.
-        if let Some(written) = unsafe { StatusArray::new(mpi, given_status, 1) }.get(0) {
+        if !is_ignored && let Some(written) = unsafe { StatusArray::new(mpi, given_status, 1) }.get(0) {
             status = written;
         }
         *status.error_mut(mpi) = error;
