@@ -20,7 +20,7 @@ test:
 
 test-all:
 	scripts/setup.sh all
-	QMPI_TEST_MPIS="mpich openmpi mpich5 abi openmpi5 intel" QMPI_TEST_ALL=1 QMPI_TEST_STRICT=1 QMPI_SOAK_CALLS=100000000 \
+	QMPI_TEST_MPIS="mpich openmpi mpich5 abi openmpi5 intel mvapich" QMPI_TEST_ALL=1 QMPI_TEST_STRICT=1 QMPI_SOAK_CALLS=100000000 \
 		cargo test --workspace --locked --no-fail-fast
 
 bench: build

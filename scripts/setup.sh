@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs what the tests lack, saying what. `setup.sh all` adds the four MPIs of `make test-all` under target/mpis;
+# Installs what the tests lack, saying what. `setup.sh all` adds Slurm and the MPIs of `make test-all`;
 # `setup.sh bench` installs only what the benchmarks need.
 #
 # Root on Debian gets Debian's MPIs and programs. Anyone who lacks those gets two MPIs from conda-forge under target/mpis.
@@ -11,6 +11,7 @@ if [ "${1:-}" != bench ]; then
     packages+=(libclang-dev libunwind-dev otf2-tools libotf2-trace-dev hpcc quantum-espresso quantum-espresso-data
         chromium valgrind cmake pkg-config iproute2 tcl git python3-venv)
 fi
+[ "${1:-}" != all ] || packages+=(slurmctld slurmd slurm-client munge)
 missing=()
 for package in "${packages[@]}"; do
     [ "$(dpkg-query --show --showformat='${db:Status-Status}' "$package" 2>/dev/null)" = installed ] || missing+=("$package")
@@ -74,6 +75,7 @@ fi
 # Intel's benchmarks come with its MPI, and run on any MPI of the MPICH ABI.
 from_pypi target/mpis/intel impi-rt impi-devel
 [ "${1:-}" = all ] || exit 0
+from_conda mvapich mvapich=4 gfortran
 
 # Debian's HPCC is for Open MPI 4, and mpi4py's wheel has no build for the standard ABI.
 if [ ! -d target/mpis/mpi4py-abi ]; then
@@ -93,7 +95,7 @@ if ! compgen -G "$hpcc/hpcc_*.orig.tar.gz" >/dev/null; then
         -o "Dir::State::Lists=$hpcc/lists" -o "Dir::Cache=$hpcc")
     (cd "$hpcc" && "${apt[@]}" update && "${apt[@]}" source --tar-only hpcc)
 fi
-for mpi in mpich mpich5 abi openmpi5 intel; do
+for mpi in mpich mpich5 abi openmpi5 intel mvapich; do
     [ ! -x "$hpcc/$mpi/hpcc" ] || continue
     echo "Building HPCC for $mpi"
     mkdir -p "$hpcc/$mpi"

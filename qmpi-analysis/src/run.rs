@@ -2,7 +2,7 @@
 
 use crate::error::{Error, Result};
 use crate::progress::{self, Progress, Stage};
-use qmpi_records::{RecordingTool, Records};
+use qmpi_records::{OpenError, RecordingTool, Records};
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
@@ -25,6 +25,15 @@ fn children(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
 
 fn record_files(rank_folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     children(rank_folder).filter(|file| file.extension().is_some_and(|extension| extension == qmpi_records::EXTENSION))
+}
+
+/// Whether a list of ranges such as `0-3+8-8` has a rank. The files of the first release have no such list.
+fn names_rank(ranges: &str, rank: u32) -> bool {
+    let contains = |range: &str| {
+        let (first, last) = range.split_once('-')?;
+        Some((first.parse().ok()?..=last.parse().ok()?).contains(&rank))
+    };
+    ranges.split('+').any(|range| contains(range) == Some(true))
 }
 
 /// A folder of one run, or of one host's part of it. Its name is `LABEL-KEY-nSIZE`, and then perhaps `-spawned` and a
@@ -167,12 +176,32 @@ impl Run {
     }
 
     /// Reads an instance's files one at a time, in rank order. What cannot be read is named in `problems`.
-    pub(crate) fn read(&self, instance: &str, problems: &mut Vec<Problem>, mut visit: impl FnMut(Records)) {
-        let files = &self.instances[instance];
+    pub(crate) fn read(&self, instance: &str, problems: &mut Vec<Problem>, visit: impl FnMut(Records)) {
+        self.read_with(instance, Records::open, problems, visit);
+    }
+
+    /// The same, for files whose events will be played.
+    pub(crate) fn read_with_events(&self, instance: &str, problems: &mut Vec<Problem>, visit: impl FnMut(Records)) {
+        let open = |path: &Path| {
+            let mut records = Records::open(path)?;
+            records.find_gaps()?;
+            Ok(records)
+        };
+        self.read_with(instance, open, problems, visit);
+    }
+
+    fn read_with(
+        &self,
+        instance: &str,
+        open: impl Fn(&Path) -> std::result::Result<Records, OpenError>,
+        problems: &mut Vec<Problem>,
+        mut visit: impl FnMut(Records),
+    ) {
+        let (files, mut expected_ranks) = (&self.instances[instance], None);
         let mut report_progress = (self.progress)(Stage::Reading, files.len() as u64);
         for (done, (&rank, path)) in files.iter().enumerate() {
             let mut complain = |message| problems.push(Problem { rank, message });
-            match Records::open(path) {
+            match open(path) {
                 Err(why) => complain(format!("cannot read {}: {why}", path.display())),
                 Ok(records) if records.rank() != rank => {
                     complain(format!("cannot read {}: it holds rank {}", path.display(), records.rank()));
@@ -181,11 +210,24 @@ impl Run {
                     if let Some(why) = &records.damage {
                         complain(format!("only a part of {} can be read: {why}", path.display()));
                     }
+                    expected_ranks.get_or_insert_with(|| records.text(records.process.ranks).to_owned());
                     visit(records);
                 }
             }
             report_progress(done as u64);
         }
+        for &rank in self.ranks.iter().filter(|rank| !files.contains_key(rank)) {
+            if expected_ranks.as_ref().is_some_and(|ranks| names_rank(ranks, rank)) && self.may_have_run(instance, rank)
+            {
+                problems.push(Problem { rank, message: format!("the file of `{instance}` on rank {rank} is missing") });
+            }
+        }
+    }
+
+    /// The programs of an MPMD job may each have their own tools, which a rank's other files tell.
+    fn may_have_run(&self, instance: &str, rank: u32) -> bool {
+        let other = self.instances.values().find_map(|files| Records::open(files.get(&rank)?).ok());
+        other.is_none_or(|records| records.text(records.process.instances).split('/').any(|name| name == instance))
     }
 
     /// The name of the tool that an instance is of, by the first of its files that can be read.

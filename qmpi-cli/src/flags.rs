@@ -30,14 +30,8 @@ pub enum Command {
     },
     /// List the tools, or show one tool's options
     Tools { name: Option<String> },
-    /// Say whether a program can be intercepted, and whether the tools fit it
-    Doctor {
-        /// As for `qmpi run`
-        #[arg(short, long = "tool", value_name = "SPEC")]
-        tools: Vec<String>,
-        /// The program alone, without its launcher or arguments
-        program: Option<OsString>,
-    },
+    /// Say whether a job can be intercepted, and whether its tools, options, launcher and output folder will do
+    Doctor(DoctorFlags),
     /// Make a project for a new tool
     New {
         name: String,
@@ -53,6 +47,19 @@ pub enum Command {
     },
 }
 
+/// What QMPI itself starts the command for. It stands apart from the help, the manual pages and the completions.
+#[derive(Parser)]
+pub enum InternalCommand {
+    /// Starts a launcher again, with the arguments that pass QMPI's variables on
+    InternalRelay {
+        launcher: PathBuf,
+        #[arg(last = true)]
+        words: Vec<OsString>,
+    },
+    /// Starts tools for `qmpi doctor`, in a process of its own
+    InternalTrial,
+}
+
 #[derive(Args)]
 pub struct RunFlags {
     /// A tool by name or path, with options: 'trace(ranks=0-3)'. The default is QMPI_TOOLS, else profile
@@ -66,6 +73,19 @@ pub struct RunFlags {
     pub quiet: bool,
     /// The job: a launcher and a program; or, under a launcher, the program
     #[arg(required = true, trailing_var_arg = true)]
+    pub command: Vec<OsString>,
+}
+
+#[derive(Args)]
+pub struct DoctorFlags {
+    /// As for `qmpi run`
+    #[arg(short, long = "tool", value_name = "SPEC")]
+    pub tools: Vec<String>,
+    /// As for `qmpi run`
+    #[arg(short, long, value_name = "DIR")]
+    pub output: Option<PathBuf>,
+    /// The program, or the whole job with its launcher. It is not run
+    #[arg(trailing_var_arg = true)]
     pub command: Vec<OsString>,
 }
 

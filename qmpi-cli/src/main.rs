@@ -30,7 +30,7 @@ mod new;
 
 use anyhow::Result;
 use clap::Parser;
-use flags::Command;
+use flags::{Command, InternalCommand};
 use std::{io::Write, process::ExitCode};
 
 fn execute(command: Command) -> Result<ExitCode> {
@@ -38,7 +38,7 @@ fn execute(command: Command) -> Result<ExitCode> {
         Command::Run(flags) => return run::run(&flags),
         Command::Report(flags) => return report::write(&flags),
         Command::Export(flags) => return export::write(&flags),
-        Command::Doctor { tools, program } => return doctor::examine(&tools, program.as_deref()),
+        Command::Doctor(flags) => return doctor::examine(&flags),
         Command::Status { run } => status::describe(&results::find(&run)?)?,
         Command::Tools { name } => tools::describe(name.as_deref())?,
         Command::New { name, lang } => new::make(&name, lang)?,
@@ -50,7 +50,12 @@ fn execute(command: Command) -> Result<ExitCode> {
 }
 
 fn main() -> ExitCode {
-    execute(Command::parse()).unwrap_or_else(|error| {
+    let outcome = match InternalCommand::try_parse() {
+        Ok(InternalCommand::InternalRelay { launcher, words }) => run::relay(&launcher, &words),
+        Ok(InternalCommand::InternalTrial) => doctor::start_listed_tools(),
+        Err(_) => execute(Command::parse()),
+    };
+    outcome.unwrap_or_else(|error| {
         // The reader, such as `head`, has seen enough.
         if error.downcast_ref::<std::io::Error>().is_some_and(|error| error.kind() == std::io::ErrorKind::BrokenPipe) {
             return ExitCode::SUCCESS;

@@ -1,15 +1,18 @@
 //! What a program's file and its libraries say about how it uses MPI.
 
 use object::{Object, ObjectSymbol};
-use qmpi_select::Abi;
 use qmpi_select::elf::{self, Linkage};
+use qmpi_select::recognise::{UnknownMpi, refuse_translator};
 use std::ffi::OsStr;
+use std::io::Read;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 #[derive(Debug, PartialEq)]
 pub enum Use {
-    Library(PathBuf, Abi),
+    Library(PathBuf),
+    /// It reaches MPI through a library that translates its calls.
+    Translator(UnknownMpi),
     /// MPI, or a stand-in for it, is linked into the program's own file.
     Inside,
     Stub(PathBuf),
@@ -58,16 +61,6 @@ fn libraries(path: &Path) -> (Vec<PathBuf>, Vec<String>) {
     (found, missing)
 }
 
-fn abi_of(path: &Path, library: &Linkage) -> Abi {
-    if path.file_name().is_some_and(|name| name.to_string_lossy().starts_with("libmpi_abi")) {
-        Abi::Standard
-    } else if library.exports("ompi_mpi_comm_world") {
-        Abi::OpenMpi
-    } else {
-        Abi::Mpich
-    }
-}
-
 /// Whether the file is a program that calls MPI itself. Its libraries do not count, because with a profiler preloaded
 /// even `timeout` has an MPI among them.
 pub fn calls_mpi(path: &Path) -> bool {
@@ -85,6 +78,15 @@ pub fn is_open_mpi_launcher(path: &Path) -> bool {
         path.with_file_name("prterun").exists() && ["mpirun", "prterun", "prte"].iter().any(|name| path.ends_with(name))
     };
     linkage(path).is_some_and(|linkage| linkage.needed.iter().any(is_theirs)) || starts_prrte()
+}
+
+pub fn is_parastation_launcher(path: &Path) -> bool {
+    linkage(path).is_some_and(|linkage| linkage.needed.iter().any(|library| library.starts_with("libpsi.so")))
+}
+
+pub fn is_script(path: &Path) -> bool {
+    let mut start = [0; 4];
+    std::fs::File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok() && start != object::elf::ELFMAG
 }
 
 impl Program {
@@ -116,8 +118,12 @@ impl Program {
         program.registers_tools =
             libraries.iter().map(|(library, _)| library).chain([&own]).any(|l| l.imports("QMPI_Register_tool_name"));
         let stub = || libraries.iter().find(|(library, _)| library.exports.iter().any(|name| is_init(name)));
-        program.mpi = if let Some((library, path)) = libraries.iter().find(|(library, _)| library.is_mpi()) {
-            Use::Library(path.clone(), abi_of(path, library))
+        let translator =
+            libraries.iter().find_map(|(library, _)| refuse_translator(|name| library.exports(name)).err());
+        program.mpi = if let Some(unknown) = translator {
+            Use::Translator(unknown)
+        } else if let Some((_, path)) = libraries.iter().find(|(library, _)| library.is_mpi()) {
+            Use::Library(path.clone())
         } else if !missing.is_empty() {
             Use::Missing(missing)
         } else if defines_init || own.exports.iter().any(|name| is_init(name)) {
@@ -149,6 +155,7 @@ impl Program {
                 "{path} needs {}, which the loader cannot find. Load its MPI's module, or set LD_LIBRARY_PATH",
                 names.join(", ")
             ),
+            Use::Translator(unknown) => format!("{path} cannot be served, because {unknown}"),
             Use::OnlyProbes => format!("{path} only asks whether an MPI is loaded, and is linked to none"),
             Use::Library(..) if self.is_privileged => format!(
                 "{path} is set-user-ID or set-group-ID, so the loader ignores LD_PRELOAD and QMPI its variables"

@@ -41,6 +41,12 @@ pub fn keeping_errno<T>(work: impl FnOnce() -> T) -> T {
     result
 }
 
+/// A number for this thread, which is never 0.
+pub fn this_thread() -> usize {
+    // SAFETY: `pthread_self` has no preconditions.
+    unsafe { libc::pthread_self() as usize }
+}
+
 /// A hash table that threads share. It is made at its first use, without blocking.
 pub struct Table<K, V>(OnceBox<dashmap::DashMap<K, V, FxBuildHasher>>);
 

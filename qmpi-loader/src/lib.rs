@@ -19,6 +19,6 @@ mod symbols;
 pub use image::Image;
 pub use list::{FrozenList, Generation, Object, ObjectList, image_at, object_at, with_frozen_list};
 pub use lock::{LoaderLock, is_called_by_loader, run_pending_work};
-pub use lookup::{first_definition, next_definition, open_for_good};
+pub use lookup::{definition_through, first_definition, next_definition, open_for_good, symbol_at};
 pub use patch::Write;
 pub use symbols::{Relocation, RelocationKind, Visibility};

@@ -5,7 +5,7 @@ use std::path::Path;
 
 fn look_up(scope: *mut c_void, name: &str) -> Option<usize> {
     let name = CString::new(name).ok()?;
-    // SAFETY: the name is terminated, and the scope is one of the two that are always valid.
+    // SAFETY: the name is terminated, and the scope is an open library or one of the two that are always valid.
     let address = unsafe { libc::dlsym(scope, name.as_ptr()) } as usize;
     if address == 0 {
         // SAFETY: `dlerror` has no preconditions. It drops the message of our lookup, which is not the program's.
@@ -50,4 +50,22 @@ pub unsafe fn open_for_good(path: &Path) -> Result<usize, String> {
         }
         Ok((*map).dynamic_section)
     }
+}
+
+/// The name of the exported symbol that lies at exactly this address.
+pub fn symbol_at(address: usize) -> Option<CString> {
+    // SAFETY: zeros are a valid `Dl_info`, `dladdr` takes any address, and the name is copied at once.
+    unsafe {
+        let mut info: libc::Dl_info = std::mem::zeroed();
+        let is_found = libc::dladdr(address as _, &mut info) != 0 && info.dli_saddr as usize == address;
+        (is_found && !info.dli_sname.is_null()).then(|| CStr::from_ptr(info.dli_sname).into())
+    }
+}
+
+/// What `dlsym` finds through the handle of a library.
+///
+/// # Safety
+/// The handle is that of an open library.
+pub unsafe fn definition_through(handle: *mut c_void, name: &str) -> Option<usize> {
+    look_up(handle, name)
 }

@@ -3,6 +3,9 @@
 /// A file is mapped in multiples of this many bytes.
 pub const PAGE_SIZE: u64 = 4096;
 
+/// The kernel's name for the counter, as a clock source.
+pub const COUNTER_SOURCE: &str = "tsc";
+
 /// Whether the processor's counter runs at one rate in every power state, which x86-64 calls an invariant TSC.
 pub fn has_steady_counter() -> bool {
     std::arch::x86_64::__cpuid(0x8000_0007).edx & 1 << 8 != 0

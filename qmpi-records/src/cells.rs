@@ -105,6 +105,8 @@ bitflags::bitflags! {
         const PAUSED = 4;
         /// While recording was off, messages and collectives were counted as [`Skipped`](crate::events::Skipped) events.
         const SKIPS_COUNTED = 8;
+        /// The file is a copy of records that lie in its host's memory, and may be some seconds behind them.
+        const LAGGING = 16;
     }
 }
 
@@ -161,6 +163,16 @@ cells! {
         paused,
         /// Since when recording has been off, or 0.
         off_since,
+        /// How many cells have been written, to tell a file that has lost some.
+        cells,
+        /// How many pieces of its parts the events had filled when that was last counted, for the same end.
+        event_pieces,
+        /// The ranks on which the instance runs, as a text such as `0-3+8-8`.
+        ranks,
+        /// The names of all instances in this process, as a text with a `/` between them.
+        instances,
+        /// The file's own path, as a text, if the records lie in memory and are copied there.
+        path,
     }
     /// A program or a library.
     4 Module {
@@ -325,6 +337,10 @@ impl Process {
 }
 
 impl live::Process {
+    pub(crate) fn remove_flags(&self, flags: Flags) {
+        self.flags.0.fetch_and(!flags.bits(), Relaxed);
+    }
+
     /// Notes something that the file lacks.
     pub fn add_flags(&self, flags: Flags) {
         self.flags.0.fetch_or(flags.bits(), Relaxed);

@@ -2,15 +2,30 @@
 //! nanoseconds together, and the reader draws the line through them.
 
 use crate::arch;
+use std::sync::Once;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 static HAS_STEADY_COUNTER: AtomicBool = AtomicBool::new(false);
 
-pub(crate) fn choose() {
-    HAS_STEADY_COUNTER.store(arch::has_steady_counter(), Relaxed);
+/// Whether the kernel has found the counter to be the same on all cores, by its clock source and those that it offers.
+/// It takes a counter off that list when it is not. A hypervisor's clock may be preferred to a good one.
+fn is_trusted(current: &str, available: &str) -> bool {
+    let is_hypervisors = ["kvm-clock", "hyperv", "xen"].iter().any(|name| current.starts_with(name));
+    let mut sources = if is_hypervisors { available } else { current }.split_whitespace();
+    sources.any(|source| source == arch::COUNTER_SOURCE)
 }
 
-/// The time now, from the processor's counter if that is steady, and else from the monotonic clock.
+pub(crate) fn choose() {
+    static CHOICE: Once = Once::new();
+    CHOICE.call_once(|| {
+        let folder = "/sys/devices/system/clocksource/clocksource0";
+        let read = |which| std::fs::read_to_string(format!("{folder}/{which}_clocksource")).unwrap_or_default();
+        HAS_STEADY_COUNTER
+            .store(arch::has_steady_counter() && is_trusted(&read("current"), &read("available")), Relaxed);
+    });
+}
+
+/// The time now, from the processor's counter if the kernel trusts that, and else from the monotonic clock.
 #[inline(always)]
 pub fn ticks() -> u64 {
     if HAS_STEADY_COUNTER.load(Relaxed) { arch::read_counter() } else { nanoseconds(libc::CLOCK_MONOTONIC) }
@@ -69,4 +84,15 @@ impl Scale {
         (self.wall_ns as i64)
             .saturating_add((tick.wrapping_sub(self.first_tick) as i64 as f64 * self.ns_per_tick) as i64)
     }
+}
+
+#[test]
+fn the_counter_is_trusted_only_where_the_kernel_trusts_it() {
+    let counter = arch::COUNTER_SOURCE;
+    assert!(is_trusted(&format!("{counter}\n"), "") && is_trusted("kvm-clock\n", &format!("kvm-clock {counter} \n")));
+    assert!(
+        !is_trusted("hpet\n", &format!("{counter} hpet"))
+            && !is_trusted("kvm-clock", "kvm-clock")
+            && !is_trusted("", "")
+    );
 }

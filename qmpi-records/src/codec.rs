@@ -14,6 +14,7 @@ const FAILED: u8 = 8;
 const SKIPPED_COLLECTIVES: u8 = 9;
 const SKIPPED_SENDS: u8 = 10;
 const SKIPPED_RECEIVES: u8 = 11;
+const MEMBER: u8 = 12;
 /// The low five bits of these four say which of the message's fields follow.
 const SEND: u8 = 0x80;
 const POST: u8 = 0xa0;
@@ -216,6 +217,11 @@ impl Context {
                 CANCEL
             }
             Event::Failed => FAILED,
+            Event::Member { comm, rank } => {
+                put(comm);
+                put(rank);
+                MEMBER
+            }
             Event::Send(message, request) => self.encode_message(SEND, message, request, put),
             Event::Post(message, request) => self.encode_message(POST, message, request, put),
             Event::Receive(message, request) => self.encode_message(RECEIVE, message, request, put),
@@ -239,6 +245,7 @@ impl Context {
             DONE => Some(Event::Done(self.decode_request(bytes)?)),
             CANCEL => Some(Event::Cancel(self.decode_request(bytes)?)),
             FAILED => Some(Event::Failed),
+            MEMBER => Some(Event::Member { comm: number(bytes)?, rank: number(bytes)? }),
             COLLECTIVE => self.decode_collective(bytes),
             code @ SKIPPED_COLLECTIVES..=SKIPPED_RECEIVES => self.decode_skipped(code, bytes),
             code @ SEND.. => self.decode_message(code, bytes),

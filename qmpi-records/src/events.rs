@@ -7,7 +7,7 @@ pub struct Message {
     pub peer: i32,
     /// Its tag, which is negative for a receive of any tag.
     pub tag: i32,
-    /// The communicator's id, or 0 if that is unknown.
+    /// The communicator's id, or 0 if that is unknown. Each pair of partitioned requests has an id of its own.
     pub comm: u64,
     /// Its size. For a receive that is only posted, the size of the buffer.
     pub bytes: u64,
@@ -98,7 +98,7 @@ pub enum Event {
     Post(Message, RequestId),
     /// A message has been received.
     Receive(Message, RequestId),
-    /// A probe has found a message.
+    /// A probe has found a message. A matching probe has taken it, and gives the id under which it will be received.
     Probe(Message, RequestId),
     /// A collective begins.
     Collective(Collective, RequestId),
@@ -110,6 +110,13 @@ pub enum Event {
     Failed,
     /// Operations were not recorded.
     Skipped(Skipped),
+    /// The process is a member of an intracommunicator other than the world.
+    Member {
+        /// The communicator's id.
+        comm: u64,
+        /// The process's rank in it.
+        rank: u64,
+    },
 }
 
 impl Event {

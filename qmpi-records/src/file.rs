@@ -33,6 +33,12 @@ impl OwnFile {
         self.file.metadata().ok().filter(|found| Identity::of(found) == self.identity).map(|found| found.len())
     }
 
+    /// The file, if it is still ours and may be this long.
+    pub(crate) fn with_length(&self, length: u64) -> io::Result<&File> {
+        check_size(length)?;
+        self.size_if_ours().map(|_| &*self.file).ok_or_else(|| io::Error::other("the program has closed its file"))
+    }
+
     /// The file, if it is still ours and may grow by this many bytes.
     pub fn with_room(&self, more: u64) -> io::Result<&File> {
         check_size(self.size_if_ours().ok_or_else(|| io::Error::other("the program has closed its file"))? + more)?;

@@ -5,6 +5,8 @@ pub const VERSION: u64 = 1;
 
 pub const MAGIC: u64 = u64::from_le_bytes(*b"QMPIREC\0");
 pub const WORD: u64 = size_of::<u64>() as u64;
+/// Where the fields of the first cell begin, after the two words and its header.
+pub const FIRST_CELL: u64 = 3 * WORD;
 /// After a zero word, the next cell begins at the next multiple of this many bytes.
 pub const BLOCK: u64 = 4096;
 
@@ -16,6 +18,14 @@ pub const EVENTS: u64 = 2;
 pub const BEFORE_EVENTS: u64 = 2 * WORD;
 /// The greatest kind. Its cells mean nothing.
 pub const PADDING: u64 = 0xff;
+
+/// Events fill their cell from its start, and are counted in pieces of this many bytes. A piece is longer than any event.
+pub const PIECE: usize = 128;
+
+/// How many pieces lie before the first that is all zeros.
+pub fn filled_pieces(part: &[u8]) -> usize {
+    part.chunks(PIECE).take_while(|piece| piece.iter().any(|&byte| byte != 0)).count()
+}
 
 /// The first word of a cell.
 #[derive(Clone, Copy)]

@@ -1,7 +1,8 @@
 //! Reads one file, which may be truncated, damaged, or still being written.
 
-use crate::cells::{Cell, Process};
+use crate::cells::{Cell, Flags, Process};
 use crate::layout::{self, BEFORE_EVENTS, BLOCK, Header, MAGIC, VERSION, WORD};
+use crate::twin;
 use rustc_hash::FxHashMap;
 use std::collections::{BTreeMap, VecDeque};
 use std::fs::File;
@@ -65,8 +66,25 @@ fn word(input: &mut impl Read) -> io::Result<u64> {
 }
 
 impl Records {
-    /// Reads as much of a file as can be read.
+    /// Reads as much of a file as can be read. If it lags behind a twin on this host, it is brought up to date first.
     pub fn open(path: &Path) -> Result<Records, OpenError> {
+        let records = Records::read(path)?;
+        let has_caught_up = records.process.flags().contains(Flags::LAGGING) && records.catch_up(path);
+        if has_caught_up { Records::read(path) } else { Ok(records) }
+    }
+
+    /// Copies the twin of these records into the file at this path, if that is their own. Returns whether it has tried.
+    pub(crate) fn catch_up(&self, path: &Path) -> bool {
+        let Ok(file) = File::options().write(true).open(path) else { return false };
+        let Some(twin) = twin::path_for(&file, self.process.first_tick).ok().filter(|twin| twin.exists()) else {
+            return false;
+        };
+        // After a failure the file says itself that it lacks something.
+        let _ = twin::catch_up(&twin, &file);
+        true
+    }
+
+    pub(crate) fn read(path: &Path) -> Result<Records, OpenError> {
         let metadata = path.metadata()?;
         if !metadata.is_file() {
             return Err(OpenError::NotAFile);
@@ -98,6 +116,12 @@ impl Records {
         let length = input.get_ref().metadata().unwrap_or(metadata).len();
         let damage = if length < process.length {
             Some(format!("it is truncated to {length} of {} bytes", process.length))
+        } else if let Ok(found) = outcome
+            && found < process.cells
+        {
+            // A part of the events may be among them, and the parts after it cannot be decoded without it.
+            records.event_parts.clear();
+            Some(format!("{} of its {} records are missing", process.cells - found, process.cells))
         } else {
             outcome.err().map(|why| why.to_string())
         };
@@ -119,8 +143,9 @@ impl Records {
         Ok(())
     }
 
-    fn read_cells(&mut self, input: &mut BufReader<File>, length: u64) -> io::Result<()> {
-        let mut offset = 2 * WORD;
+    /// Returns how many cells there are. A running job's file may grow meanwhile.
+    fn read_cells(&mut self, input: &mut BufReader<File>, mut length: u64) -> io::Result<u64> {
+        let (mut offset, mut count) = (2 * WORD, 0);
         while offset + WORD <= length {
             let header = Header::unpack(word(input)?);
             let mut end = offset + WORD * (1 + header.words);
@@ -140,9 +165,14 @@ impl Records {
                 }
                 _ => return Err(io::Error::other(format!("it is damaged at byte {offset}"))),
             }
+            count += u64::from(header.kind != 0);
+            if offset == 2 * WORD {
+                // The first cell has counted the others, so the file now holds at least those.
+                length = input.get_ref().metadata()?.len();
+            }
             offset = end;
         }
-        Ok(())
+        Ok(count)
     }
 
     /// Every cell of one kind, in the order in which they were written.

@@ -9,7 +9,7 @@ fn event() -> impl Strategy<Value = Event> {
     let number = || (any::<u64>(), 24..64).prop_map(|(bits, shift)| bits >> shift);
     let message = (-3..5i32, any::<i32>(), any::<u64>(), number(), number())
         .prop_map(|(peer, tag, comm, bytes, signature)| Message { peer, tag, comm, bytes, signature });
-    (0..15, message, number(), 0..70u64).prop_map(|(kind, m, n, site)| match kind {
+    (0..16, message, number(), 0..70u64).prop_map(|(kind, m, n, site)| match kind {
         0 => Event::Enter { site, tick: 7 },
         1 => Event::Leave { tick: 7 },
         2 => Event::RegionBegin { region: n, tick: 7 },
@@ -22,6 +22,7 @@ fn event() -> impl Strategy<Value = Event> {
         9 => Event::Done(n),
         10 => Event::Cancel(n),
         11 => Event::Failed,
+        15 => Event::Member { comm: m.comm, rank: n },
         _ => {
             let Message { comm, peer, tag, .. } = m;
             let sequences = [
@@ -46,6 +47,7 @@ fn write(path: &Path, events: &[Event], cap: u64) {
         calls.calls.add(1);
         stream.write(&writer, event);
     }
+    writer.read_clocks();
 }
 
 fn events_of(records: &Records) -> Vec<Event> {
@@ -59,7 +61,8 @@ proptest! {
     fn what_is_written_is_read(events in prop::collection::vec(event(), 1..6000)) {
         let folder = tempfile::tempdir().unwrap();
         write(&folder.path().join("f"), &events, u64::MAX);
-        let records = Records::open(&folder.path().join("f")).unwrap();
+        let mut records = Records::open(&folder.path().join("f")).unwrap();
+        records.find_gaps().unwrap();
         prop_assert_eq!(&records.damage, &None);
         prop_assert_eq!(records.all::<Calls>().map(|c| (c.site, c.calls)).collect::<Vec<_>>(), [(4, events.len() as u64)]);
         prop_assert_eq!(events_of(&records), events);
@@ -75,6 +78,28 @@ proptest! {
         if let Ok(records) = Records::open(&folder.path().join("cut")) {
             prop_assert!(records.damage.as_ref().unwrap().contains("truncated"));
             prop_assert!(events.starts_with(&events_of(&records)));
+        }
+    }
+}
+
+#[test]
+fn any_page_that_is_zeroed_is_noticed_and_no_event_is_invented() {
+    let folder = tempfile::tempdir().unwrap();
+    let (path, damaged) = (folder.path().join("f"), folder.path().join("damaged"));
+    let events: Vec<Event> = (0..40_000).map(|tick| Event::Leave { tick: 300 * tick }).collect();
+    write(&path, &events, u64::MAX);
+    let whole = std::fs::read(&path).unwrap();
+    for page in (0..whole.len() / 4096).filter(|page| whole[page * 4096..][..4096] != [0; 4096]) {
+        let mut bytes = whole.clone();
+        bytes[page * 4096..][..4096].fill(0);
+        std::fs::write(&damaged, bytes).unwrap();
+        if let Ok(mut records) = Records::open(&damaged) {
+            records.find_gaps().unwrap();
+            let read = events_of(&records);
+            assert!(
+                records.damage.is_some() && events.starts_with(&read[..read.len().saturating_sub(1)]),
+                "page {page}"
+            );
         }
     }
 }

@@ -883,6 +883,12 @@ const char *qmpi_tool_name(const qmpi_tool *tool);
 const char *qmpi_tool_option(const qmpi_tool *tool, const char *key); /* as given, else the default; "true" if bare */
 /* Says why init fails: `return qmpi_tool_fail(tool, QMPI_ERR_OPTION, "limit must be a number");` */
 int qmpi_tool_fail(qmpi_tool *tool, int code, const char *message);
+/* Whether QMPI_SITE_TOOLS names it. Such a tool must never end the job. */
+int qmpi_tool_is_sites(const qmpi_tool *tool);
+/* Ask before printing a failure that the job survives. All the site's tools together get one warning a job. */
+int qmpi_tool_may_warn(const qmpi_tool *tool);
+/* Points to a flag that is 0 until the program has an error handler that could throw or jump through qmpi_next. */
+const int *qmpi_escape_flag(void);
 /* Promises to serve the function's _c form where MPI lacks it, so that programs which probe for it find it. */
 int qmpi_provide(qmpi_tool *tool, int function);
 

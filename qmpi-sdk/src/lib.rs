@@ -27,6 +27,7 @@ pub mod app;
 mod arch;
 mod call;
 mod error;
+pub mod escape;
 pub mod handles;
 pub mod mpi;
 mod per_thread;
@@ -40,7 +41,7 @@ pub use per_thread::PerThread;
 pub use qmpi_model as table;
 pub use qmpi_model::{Collective, Completion, Direction, Function, Kind, Operation, Role, Traits, args};
 pub use raw::{Address, Handle, Status, Transfer};
-pub use tool::{Next, Setup, Tool, Want, parse_switch};
+pub use tool::{Instance, Next, Setup, Tool, Want, parse_switch};
 
 #[doc(hidden)]
 pub use tool::{construct as __construct, init as __init};

@@ -237,6 +237,9 @@ unsafe extern "C-unwind" {
     pub fn qmpi_tool_name(tool: *const Tool) -> *const c_char;
     pub fn qmpi_tool_option(tool: *const Tool, key: *const c_char) -> *const c_char;
     pub fn qmpi_tool_fail(tool: *mut Tool, code: c_int, message: *const c_char) -> c_int;
+    pub fn qmpi_tool_is_sites(tool: *const Tool) -> c_int;
+    pub fn qmpi_tool_may_warn(tool: *const Tool) -> c_int;
+    pub safe fn qmpi_escape_flag() -> *const c_int;
     pub fn qmpi_provide(tool: *mut Tool, function: c_int) -> c_int;
     pub fn qmpi_want(tool: *mut Tool, what: c_int) -> c_int;
 

@@ -1,7 +1,8 @@
 //! The [`Tool`] trait, and the glue that puts it into the chain.
 
-use crate::{Call, Command, Error, Function, Kind, Result, Role, raw};
+use crate::{Call, Command, Error, Function, Kind, Result, Role, Transfer, escape, mpi, raw};
 use std::ffi::{CString, c_int, c_void};
+use std::sync::atomic::{AtomicI32, AtomicPtr, Ordering::Relaxed};
 use std::{fmt::Display, io::Write, str::FromStr};
 
 /// A tool. Its methods may run on many threads at once. A panic ends the job with a message that names it.
@@ -12,6 +13,10 @@ pub trait Tool: Sync + Sized + 'static {
     /// Set this to false in a tool that does not implement [`finish`](Self::finish). In a program whose threads call
     /// MPI at once, it saves the few nanoseconds that keep those threads out of a tool while it finishes.
     const HAS_FINISH: bool = true;
+
+    /// Set this to true to have [`after`](Self::after) run even if an error handler throws or jumps out of the call. Its
+    /// `error` is then `MPI_ERR_TRUNCATE` for a receive that has taken its message, and else `MPI_ERR_UNKNOWN`.
+    const SEES_ESCAPES: bool = false;
 
     /// Makes one instance. MPI is not up yet.
     fn new(setup: &Setup) -> Result<Self>;
@@ -29,7 +34,8 @@ pub trait Tool: Sync + Sized + 'static {
     /// Runs before the call goes on to the next tool, and at last to MPI.
     fn before(&self, call: &Call) -> Self::Carry;
 
-    /// `error` is MPI's code. This does not run if an error handler throws or jumps.
+    /// `error` is MPI's code. This does not run if an error handler throws or jumps, unless the tool
+    /// [sees escapes](Self::SEES_ESCAPES).
     fn after(&self, _call: &Call, _carry: Self::Carry, _error: i32) {}
 
     /// Stands between `before` and `after`. Override it to change, replace or repeat the call.
@@ -99,6 +105,35 @@ pub enum Want {
 /// An instance while it is being made.
 pub struct Setup(*mut raw::Tool);
 
+/// An instance, at any time.
+#[derive(Clone, Copy)]
+pub struct Instance(&'static raw::Tool);
+
+impl Instance {
+    /// Whether `QMPI_SITE_TOOLS` names it. Such a tool must never end the job.
+    pub fn is_sites(self) -> bool {
+        // SAFETY: instances are never freed.
+        unsafe { raw::qmpi_tool_is_sites(self.0) != 0 }
+    }
+
+    /// Whether to print a failure that the job survives. All the site's tools together get one warning a job.
+    pub fn may_warn(self) -> bool {
+        // SAFETY: instances are never freed.
+        unsafe { raw::qmpi_tool_may_warn(self.0) != 0 }
+    }
+
+    /// Has `work` run when [`Tool::finish`] would, for a tool that learns only later that it needs that.
+    pub fn on_finish<F: Fn() + Sync + 'static>(self, work: F) {
+        unsafe extern "C-unwind" fn run<F: Fn()>(work: *mut c_void) {
+            // SAFETY: the state is the box below, which is never freed.
+            unsafe { (*work.cast::<F>())() }
+        }
+        let tool = std::ptr::from_ref(self.0).cast_mut();
+        // SAFETY: instances are never freed, and the callback is made for this state's type.
+        unsafe { raw::qmpi_on_finish(tool, Some(run::<F>), Box::into_raw(Box::new(work)).cast()) };
+    }
+}
+
 /// A yes or no as people type it.
 pub fn parse_switch(text: &str) -> Option<bool> {
     match text.trim().to_lowercase().as_str() {
@@ -109,6 +144,12 @@ pub fn parse_switch(text: &str) -> Option<bool> {
 }
 
 impl Setup {
+    /// The instance, in a form that the tool may keep.
+    pub fn instance(&self) -> Instance {
+        // SAFETY: instances are never freed.
+        Instance(unsafe { &*self.0 })
+    }
+
     /// The instance's name.
     pub fn name(&self) -> String {
         // SAFETY: the instance is alive and always has a name.
@@ -166,10 +207,44 @@ fn flagged<R>(call: &mut Call, flag: c_int, hook: impl FnOnce(&Call) -> R) -> R 
     result
 }
 
+/// The core's `qmpi_escape_flag`, once a tool that sees escapes is installed.
+static ESCAPE_FLAG: AtomicPtr<AtomicI32> = AtomicPtr::new(std::ptr::null_mut());
+
+/// The error that a tool is told of for a call that has been left by an exception or a jump.
+fn error_of_escape(call: &Call) -> c_int {
+    let has_received = call.received(&mut Transfer::none(call.function()));
+    mpi::constant(if has_received { c"MPI_ERR_TRUNCATE" } else { c"MPI_ERR_UNKNOWN" }).unwrap_or(1) as c_int
+}
+
+/// `intercept` for a program whose error handlers may never return.
+#[cold]
+#[inline(never)]
+unsafe extern "C-unwind" fn intercept_guarded<T: Tool>(link: *const raw::Link, call: *mut raw::Call) -> c_int {
+    // SAFETY: as in `intercept`. The call's frame is still there during an escape, when `forward` no longer uses it.
+    unsafe {
+        let (tool, call, flags) = (&*(*link).state.cast::<T>(), call.cast::<Call>(), (*call).flags);
+        let will_write_status = (*call).function().parameter(Role::Status).is_some_and(|status| !status.input);
+        let carry = flagged(&mut *call, if will_write_status { raw::CALL_BEFORE } else { 0 }, |call| tool.before(call));
+        let on_escape = || {
+            (*call).0.flags = flags;
+            flagged(&mut *call, raw::CALL_AFTER, |call| tool.after(call, carry, error_of_escape(call)));
+        };
+        let error = escape::guarded(|| tool.forward(&mut *call, Next(link)), on_escape);
+        let reported_error = if (*call).function().returns() == Kind::Error { error } else { 0 };
+        flagged(&mut *call, raw::CALL_AFTER, |call| tool.after(call, carry, reported_error));
+        error
+    }
+}
+
 unsafe extern "C-unwind" fn intercept<T: Tool, const FUNCTION: u16>(
     link: *const raw::Link,
     call: *mut raw::Call,
 ) -> c_int {
+    // SAFETY: `install` has stored the core's flag, which lasts for ever, before it registered this callback.
+    if T::SEES_ESCAPES && unsafe { &*ESCAPE_FLAG.load(Relaxed) }.load(Relaxed) != 0 {
+        // SAFETY: the link and the call are those that the chain handed us.
+        return unsafe { intercept_guarded::<T>(link, call) };
+    }
     // SAFETY: `install` gave a `T` as the state, for this function. `Call` is transparent, and ours until we return.
     let (tool, call) = unsafe {
         std::hint::assert_unchecked((*call).function.index() < Function::COUNT);
@@ -239,6 +314,9 @@ macro_rules! event {
 fn install<T: Tool>(setup: &Setup) -> Result<()> {
     let tool: &'static T = Box::leak(Box::new(T::new(setup)?));
     tool.ready()?;
+    if T::SEES_ESCAPES {
+        ESCAPE_FLAG.store(raw::qmpi_escape_flag().cast_mut().cast(), Relaxed);
+    }
     let state = std::ptr::from_ref(tool).cast_mut().cast();
     // SAFETY: the instance is alive, and each callback is made for this state's type.
     unsafe {

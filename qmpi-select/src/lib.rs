@@ -1,4 +1,4 @@
-//! What the library and the command must read alike: tool lists, tool files, and the job's identity.
+//! What the library and the command must read alike: tool lists, tool files, MPIs' ABIs, and the job's identity.
 //!
 //! Nothing here runs a tool's code, so the command can refuse a bad list before it starts the job.
 
@@ -8,6 +8,7 @@ mod arch;
 mod choose;
 pub mod elf;
 pub mod job;
+pub mod recognise;
 pub mod spec;
 mod tool_file;
 
@@ -41,12 +42,24 @@ pub fn output_root() -> PathBuf {
     variable("QMPI_OUTPUT").unwrap_or("qmpi-results".into()).into()
 }
 
+/// `QMPI_SITE_OUTPUT`, if the site's tools write to a folder of their own.
+pub fn site_output_root() -> Option<PathBuf> {
+    variable("QMPI_SITE_OUTPUT").map(PathBuf::from)
+}
+
 /// Why results cannot be written.
 #[derive(Debug, thiserror::Error)]
-#[error("cannot write to the output folder {}: {cause}. Choose another with -o or QMPI_OUTPUT", folder.display())]
+#[error("cannot write to the output folder {}: {cause}", folder.display())]
 pub struct OutputError {
     folder: PathBuf,
     cause: std::io::Error,
+}
+
+impl OutputError {
+    /// The same, with what the user can do about it.
+    pub fn with_advice(&self) -> String {
+        format!("{self}. Choose another with -o or QMPI_OUTPUT")
+    }
 }
 
 /// Makes the output folder, and checks that runs can be made in it.

@@ -112,6 +112,14 @@ impl Ranks {
     }
 }
 
+/// Text that reads back as the same ranks, with each range written as `FIRST-LAST`.
+impl fmt::Display for Ranks {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let ranges: Vec<String> = self.0.iter().map(|range| format!("{}-{}", range.start(), range.end())).collect();
+        f.write_str(&ranges.join("+"))
+    }
+}
+
 impl FromStr for Ranks {
     type Err = String;
 

@@ -6,6 +6,7 @@ mod annotations;
 mod current_call;
 mod messages;
 mod names;
+mod partitions;
 mod recorder;
 mod regions;
 mod skipped;
@@ -20,6 +21,7 @@ pub use tracer::{Descriptions, Detail, Events, Traced, Tracer};
 macro_rules! recorded_by {
     ($($field:ident).+) => {
         const HAS_FINISH: bool = false;
+        const SEES_ESCAPES: bool = true;
 
         #[inline(always)]
         fn control(&self, command: qmpi_sdk::Command) -> qmpi_sdk::Result<()> {

@@ -5,7 +5,7 @@ use crate::names::{self, Names, SiteKey};
 use crate::regions::Regions;
 use parking_lot::Mutex;
 use qmpi_records::{RecordingTool, Writer, clock};
-use qmpi_sdk::{Command, Function, PerThread, Result, Setup, Want, mpi};
+use qmpi_sdk::{Command, Function, Instance, PerThread, Result, Setup, Want, app, mpi};
 use rustc_hash::FxHashMap;
 use std::os::unix::ffi::OsStrExt;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -67,7 +67,10 @@ pub struct Recorder<L: Local> {
     pub(crate) shared: L::Shared,
     pub(crate) names: Mutex<Names>,
     pub(crate) on: AtomicBool,
-    instance: String,
+    instance: Instance,
+    name: String,
+    /// The option `ranks`.
+    ranks: Option<String>,
     threads: PerThread<Thread<L>>,
     /// By the thread's number.
     current_calls: Mutex<Vec<CurrentCall>>,
@@ -82,10 +85,14 @@ impl<L: Local> Recorder<L> {
             shared,
             names: Mutex::default(),
             on: true.into(),
-            instance: setup.name(),
+            instance: setup.instance(),
+            name: setup.name(),
+            ranks: setup.option("ranks"),
             threads: PerThread::default(),
             current_calls: Mutex::default(),
         };
+        let instance = recorder.instance;
+        recorder.writer.ask_before_warning(move || instance.may_warn());
         if setup.switch("off")? {
             recorder.control(Command::Off)?;
         }
@@ -144,12 +151,18 @@ impl<L: Local> Recorder<L> {
     }
 
     /// MPI has come up. The first time, the records move into their file.
-    pub fn start(&self) {
-        let (writer, process) = (&self.writer, self.writer.process);
-        process.stopped.set(0);
-        if process.started.get() != 0 {
-            return;
+    pub fn start(&'static self) {
+        self.writer.process.stopped.set(0);
+        if self.writer.process.started.get() == 0 {
+            self.persist();
         }
+        if self.writer.has_twin() {
+            self.writer.keep_copying();
+        }
+    }
+
+    fn persist(&'static self) {
+        let (writer, process) = (&self.writer, self.writer.process);
         let host = std::fs::read_to_string("/proc/sys/kernel/hostname").unwrap_or_default();
         process.rank.set(mpi::world_rank().unwrap_or(0).into());
         process.size.set(mpi::world_size().unwrap_or(1).into());
@@ -157,9 +170,15 @@ impl<L: Local> Recorder<L> {
         process.host.set(writer.text(host.trim()));
         process.program.set(writer.text(program_name().as_bytes()));
         process.library.set(writer.text(mpi::library().unwrap_or_default()));
+        let every_rank = || format!("0-{}", process.size.get() - 1);
+        process.ranks.set(writer.text(self.ranks.clone().unwrap_or_else(every_rank)));
+        process.instances.set(writer.text(app::tools().unwrap_or_default().join("/")));
         process.started.set(clock::ticks());
         if let Some(folder) = mpi::output_directory() {
-            writer.persist(&folder.join(format!("{}.{}", self.instance, qmpi_records::EXTENSION)));
+            writer.persist(&folder.join(format!("{}.{}", self.name, qmpi_records::EXTENSION)));
+        }
+        if writer.has_twin() {
+            self.instance.on_finish(|| writer.finish());
         }
     }
 
@@ -167,7 +186,7 @@ impl<L: Local> Recorder<L> {
     pub fn stop(&self) {
         self.with(|thread| thread.regions.count_time_until(clock::ticks()));
         self.writer.process.stopped.set(clock::ticks());
-        self.writer.read_clocks();
+        self.writer.copy_out();
     }
 }
 

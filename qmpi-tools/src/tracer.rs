@@ -1,6 +1,7 @@
 //! Writes calls and their messages as events, for `trace` and `check`.
 
 use crate::messages::{matched, received, sent};
+use crate::partitions::{PartitionedRequests, is_partitioned};
 use crate::recorder::{Local, Recorder};
 use crate::skipped::SkippedOperations;
 use parking_lot::Mutex;
@@ -8,13 +9,15 @@ use qmpi_records::cells::Flags;
 use qmpi_records::events::{BLOCKING, Collective, Event, RequestId, Sequence};
 use qmpi_records::{EventWriter, RecordingTool, Writer, clock};
 use qmpi_sdk::handles::{self, Key, Watcher};
-use qmpi_sdk::{Call, Function, Handle, Kind, Result, Setup, Traits, Transfer, Want, mpi, raw};
+use qmpi_sdk::{Call, Function, Handle, Kind, Operation, Result, Role, Setup, Traits, Transfer, Want, mpi, raw};
 use std::ops::Range;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 /// How many request ids a thread takes at a time.
 const ID_BATCH: u64 = 1024;
+/// How many communicators a thread remembers having described. It describes any other again.
+const DESCRIBED_COMMS: usize = 64;
 
 /// What a request's attribute holds.
 #[derive(Clone, Copy)]
@@ -40,6 +43,8 @@ impl RequestTag {
 pub struct Events {
     stream: EventWriter,
     request_ids: Range<u64>,
+    /// The ids of the communicators that have a `Member` event, each at its low bits.
+    described_comms: [u64; DESCRIBED_COMMS],
 }
 
 /// What a tracer's threads share.
@@ -60,6 +65,23 @@ impl Events {
         }
         self.request_ids.next().unwrap_or(BLOCKING)
     }
+
+    /// Says which rank this process has in a communicator, unless that has been said. The export to OTF2 needs it.
+    #[inline(always)]
+    fn describe_comm(&mut self, writer: &Writer, id: u64, info: impl FnOnce() -> Option<raw::CommInfo>) {
+        #[cold]
+        #[inline(never)]
+        fn write(stream: &mut EventWriter, writer: &Writer, info: Option<raw::CommInfo>) {
+            if let Some(comm) = info.filter(|comm| comm.remote_size == 0) {
+                stream.write(writer, Event::Member { comm: comm.id, rank: comm.rank as u64 });
+            }
+        }
+        if id > raw::WORLD_COMM_ID
+            && std::mem::replace(&mut self.described_comms[id as usize % DESCRIBED_COMMS], id) != id
+        {
+            write(&mut self.stream, writer, info());
+        }
+    }
 }
 
 impl Local for Events {
@@ -67,7 +89,7 @@ impl Local for Events {
     type Shared = Shared;
 
     fn new(shared: &Shared, _: &Writer, thread: u64) -> Events {
-        Events { stream: EventWriter::new(thread, shared.limit), request_ids: 0..0 }
+        Events { stream: EventWriter::new(thread, shared.limit), request_ids: 0..0, described_comms: [0; _] }
     }
 
     fn site(&mut self, _: &Writer, _: u32, _: Function) {}
@@ -139,7 +161,9 @@ pub struct Traced {
 pub struct Tracer {
     /// Its records.
     pub recorder: Recorder<Events>,
+    /// On a request its tag, and on a message the id under which its probe has taken it.
     key: OnceLock<Key>,
+    partitioned: PartitionedRequests,
 }
 
 /// A receive whose buffer is too small has still taken its message.
@@ -156,7 +180,11 @@ impl Tracer {
         let limit = setup.parse_with("limit", parse_size)?;
         setup.want(Want::Requests)?;
         let shared = Shared { limit, next_request_id: 1.into(), skipped: Mutex::default(), has_skipped: false.into() };
-        Ok(Tracer { recorder: Recorder::new(setup, tool, shared)?, key: OnceLock::new() })
+        Ok(Tracer {
+            recorder: Recorder::new(setup, tool, shared)?,
+            key: OnceLock::new(),
+            partitioned: PartitionedRequests::default(),
+        })
     }
 
     /// For `Tool::ready`.
@@ -181,7 +209,47 @@ impl Tracer {
     /// Each operation that `MPI_Start` or `MPI_Startall` starts, with its request's tag.
     fn started<'a>(&'a self, call: &'a Call) -> impl Iterator<Item = (Transfer, RequestTag)> + 'a {
         let operations = call.transfers().zip(call.handles(Kind::Request));
-        operations.filter_map(|(transfer, request)| Some((transfer, self.tag_of(request)?)))
+        operations.filter_map(|(transfer, request)| {
+            self.tag_of(request).map(|tag| (self.partitioned.apart(tag.id, &transfer), tag))
+        })
+    }
+
+    /// Gives the request that a call has made its tag.
+    #[inline(always)]
+    fn follow_request(&self, call: &Call, tag: RequestTag) {
+        if is_partitioned(call.function())
+            && let Some(transfer) = call.handles(Kind::Request).next().and_then(mpi::request_transfer)
+        {
+            self.partitioned.add(tag.id, &transfer);
+        }
+        self.set_tag(call, tag);
+    }
+
+    /// The id under which a matching probe has taken the message of an `MPI_Mrecv` or `MPI_Imrecv`, if it was recorded.
+    #[inline(always)]
+    fn probed_id(&self, call: &Call, function: Function) -> Option<RequestId> {
+        let key = self.key.get().filter(|_| function.operation() == Operation::MatchedReceive)?;
+        Some(key.get(Kind::Message, call.handles(Kind::Message).next()?).ok()?? as RequestId)
+    }
+
+    /// What follows a call that has succeeded in making a message or a communicator.
+    #[inline(never)]
+    fn follow_made(&self, call: &Call, request: RequestId) {
+        if call.function().operation() == Operation::MatchingProbe {
+            let has_found = call.values_of(Role::Flag).all(|flag| flag != 0);
+            if let Some((key, mut message)) =
+                self.key.get().zip(call.handles(Kind::Message).next().filter(|_| has_found))
+            {
+                // The message from no one carries no attribute, and has no place in any order.
+                let _ = key.set(Kind::Message, &mut message, request as usize);
+            }
+        } else if let Some((Kind::Comm, comm)) = call.made().next() {
+            let mut info = raw::CommInfo::default();
+            // SAFETY: MPI has just made the communicator, and the call has not returned to the program.
+            if unsafe { raw::qmpi_comm_read(comm, &mut info) } == raw::SUCCESS {
+                self.recorder.with(|thread| thread.local.describe_comm(&self.recorder.writer, info.id, || Some(info)));
+            }
+        }
     }
 
     /// Records that a call begins.
@@ -189,6 +257,7 @@ impl Tracer {
     pub fn enter(&self, call: &Call, detail: Detail, descriptions: Descriptions) -> Option<Traced> {
         let function = call.function();
         let transfer = if function.is(Traits::MOVES_DATA | Traits::PROBES) { call.transfer(0) } else { None };
+        let probed = self.probed_id(call, function);
         self.recorder.with(
             #[inline(always)]
             |thread| {
@@ -198,13 +267,16 @@ impl Tracer {
                 if detail == Detail::Events {
                     events.stream.write(&self.recorder.writer, Event::Enter { site: site.into(), tick });
                 }
-                let request = if function.is(Traits::MAKES_REQUEST) {
-                    events.new_request_id(&self.recorder.shared)
-                } else {
-                    BLOCKING
+                let needs_id = function.is(Traits::MAKES_REQUEST) || function.operation() == Operation::MatchingProbe;
+                let request = match probed {
+                    Some(id) => id,
+                    None if needs_id => events.new_request_id(&self.recorder.shared),
+                    None => BLOCKING,
                 };
                 if function.is(Traits::COLLECTIVE) {
                     self.enter_collective(events, call, request, descriptions);
+                } else if let Some(transfer) = &transfer {
+                    events.describe_comm(&self.recorder.writer, transfer.comm_id, || call.comm());
                 }
                 Traced { site, transfer, descriptions, request, detail }
             },
@@ -215,6 +287,7 @@ impl Tracer {
     #[inline(never)]
     fn enter_collective(&self, events: &mut Events, call: &Call, request: RequestId, descriptions: Descriptions) {
         let Some(comm) = call.comm() else { return };
+        events.describe_comm(&self.recorder.writer, comm.id, || Some(comm));
         let transfer = call.transfer(0).unwrap_or(Transfer::none(call.function()));
         let collective = Collective {
             comm: comm.id,
@@ -236,6 +309,7 @@ impl Tracer {
         stream: &mut EventWriter,
         call: &Call,
         mut transfer: Transfer,
+        probed: RequestId,
         descriptions: Descriptions,
     ) {
         let (function, writer) = (call.function(), &self.recorder.writer);
@@ -248,9 +322,9 @@ impl Tracer {
             && let Some(message) = received(&transfer, descriptions.received)
         {
             if function.is(Traits::PROBES) {
-                stream.write(writer, Event::Probe(message, BLOCKING));
+                stream.write(writer, Event::Probe(message, probed));
             } else {
-                stream.write(writer, Event::Receive(message, BLOCKING));
+                stream.write(writer, Event::Receive(message, probed));
             }
         }
     }
@@ -308,8 +382,9 @@ impl Tracer {
                         stream.write(writer, Event::Failed);
                     }
                 } else if let Some(transfer) = transfer {
-                    if request == BLOCKING {
-                        self.leave_blocking(stream, call, transfer, descriptions);
+                    if !function.is(Traits::MAKES_REQUEST) {
+                        let probed = if function.has(Role::Message) { request } else { BLOCKING };
+                        self.leave_blocking(stream, call, transfer, probed, descriptions);
                     } else if error == 0 {
                         self.begin_operation(stream, &transfer, request, descriptions);
                     }
@@ -322,9 +397,11 @@ impl Tracer {
                 thread.current_call.leave(tick);
             },
         );
-        if error == 0 && request != BLOCKING {
+        if error == 0 && function.is(Traits::MAKES_REQUEST) {
             let signature = if function.is(Traits::SENDS) { descriptions.sent } else { descriptions.received };
-            self.set_tag(call, RequestTag { id: request, signature });
+            self.follow_request(call, RequestTag { id: request, signature });
+        } else if error == 0 && (function.has(Role::NewComm) || function.operation() == Operation::MatchingProbe) {
+            self.follow_made(call, request);
         }
     }
 
@@ -339,6 +416,10 @@ impl Tracer {
         let function = call.function();
         if !function.is(Traits::SENDS | Traits::RECEIVES | Traits::COLLECTIVE | Traits::STARTS) {
             return None;
+        }
+        if let Some(id) = self.probed_id(call, function) {
+            // The message is about to be counted, so its probe no longer holds a place for it.
+            self.recorder.with(|thread| thread.local.stream.write(&self.recorder.writer, Event::Done(id)));
         }
         let mut transfer = call.transfer(0);
         if function.is(Traits::COLLECTIVE) {
@@ -383,7 +464,7 @@ impl Tracer {
             let Some(id) = self.recorder.with(|thread| thread.local.new_request_id(&self.recorder.shared)) else {
                 return;
             };
-            self.set_tag(call, RequestTag { id, signature: 0 });
+            self.follow_request(call, RequestTag { id, signature: 0 });
             if let Some(transfer) = &transfer {
                 self.skip_start(transfer, id);
             }
@@ -421,6 +502,7 @@ impl Watcher for Tracer {
     fn completed(&self, event: &handles::Event) {
         let Some(transfer) = event.transfer() else { return };
         let (request, writer) = (RequestTag::unpack(event.value()).id, &self.recorder.writer);
+        let transfer = &self.partitioned.apart(request, transfer);
         if self.recorder.shared.has_skipped.load(Relaxed) && self.complete_skipped(request, transfer) {
             return;
         }
@@ -436,6 +518,9 @@ impl Watcher for Tracer {
     }
 
     fn deleted(&self, event: &handles::Event) {
+        if event.transfer().is_some_and(|transfer| is_partitioned(transfer.function())) {
+            self.partitioned.remove(RequestTag::unpack(event.value()).id);
+        }
         // Nothing will complete a freed send. A freed receive may still take a message, so it stays open.
         let is_freed_send = event.reason() == handles::Reason::Freed
             && event.transfer().is_some_and(|transfer| received(transfer, 0).is_none());

@@ -60,7 +60,7 @@ fn a_call_from_a_callback_is_timed_once() {
 
 #[test]
 fn each_wrong_use_is_one_finding_at_its_line() {
-    for t in each_mpi() {
+    for t in each_transport() {
         t.program("faults").try_run("qmpi run -t check -- $MPIEXEC -n 2 ./faults wrong");
         let expected = json!([
             ["overlap", line("overlap"), [0, 1]],
@@ -129,7 +129,7 @@ fn ranks_that_hang_in_different_collectives_are_found() {
 
 #[test]
 fn a_correct_program_has_no_findings() {
-    for t in each_mpi() {
+    for t in each_transport() {
         t.program("faults")
             .run("qmpi run -t check -- $MPIEXEC -n 2 ./faults && qmpi report --fail-on-findings")
             .says(&["No findings"]);

@@ -17,7 +17,7 @@ static TRAFFIC: LazyLock<Vec<Traffic>> = LazyLock::new(|| {
         let job = t.same_as_bare(&format!("{OBSERVERS} -t log -t ./libcounter.so -t ./libspy.so"), "-n 3 ./traffic");
         Traffic { report: t.report(), job, mpi: t.mpi }
     };
-    each_mpi().map(run).collect()
+    each_transport().map(run).collect()
 });
 
 #[test]

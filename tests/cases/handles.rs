@@ -12,13 +12,25 @@ fn the_examples_and_the_model_hold_with_and_without_tools() {
         ("model", 1, "the model holds"),
         ("stand_ins", 1, "each was completed once"),
     ];
-    for t in each_mpi() {
+    for t in each_transport() {
         for (name, ranks, phrase) in cases {
             t.program(name).run(&format!("$MPIEXEC -n {ranks} env LD_PRELOAD=$PRELOAD ./{name}")).says(&[phrase]);
             t.run(&format!("qmpi run {OBSERVERS} -- $MPIEXEC -n {ranks} ./{name}")).says(&[phrase]);
             assert_eq!(t.report()["check"]["findings"], json!([]), "{name} on {}", t.mpi);
         }
         t.run("$MPIEXEC -n 1 env LD_PRELOAD=$PRELOAD ./stand_ins behind").says(&["each was completed once"]);
+    }
+}
+
+#[test]
+fn sends_that_are_complete_at_once_each_keep_their_own_attribute() {
+    for t in each_transport() {
+        t.program("tiny_sends");
+        for when in ["", "late"] {
+            t.run(&format!("$MPIEXEC -n 2 env LD_PRELOAD=$PRELOAD ./tiny_sends {when}")).says(&["deleted once"]);
+            t.run(&format!("qmpi run {OBSERVERS} -- $MPIEXEC -n 2 ./tiny_sends {when}")).says(&["deleted once"]);
+            assert_eq!(t.report()["check"]["findings"], json!([]), "on {}", t.mpi);
+        }
     }
 }
 

@@ -41,6 +41,11 @@ pub fn each_mpi() -> impl Iterator<Item = Case> {
     MPIS.iter().map(|name| Case::on(name))
 }
 
+/// The same, and each Open MPI once more over UCX, which has requests of its own.
+pub fn each_transport() -> impl Iterator<Item = Case> {
+    each_mpi().chain(each_mpi().filter(Case::is_open_mpi).map(Case::over_ucx))
+}
+
 /// Those that have Fortran bindings, and that mpi4py's wheel supports: all but the standard ABI.
 pub fn each_bound_mpi() -> impl Iterator<Item = Case> {
     each_mpi().filter(|case| case.mpi != "abi")
@@ -86,6 +91,12 @@ impl Case {
             "cc {STRICT} {flags} -shared -fPIC -Wl,-Bsymbolic-functions $FIXTURES/fake/mpi.c -o libmpi.so"
         ));
         case
+    }
+
+    /// The same Open MPI over UCX, as InfiniBand clusters run it, though here on shared memory.
+    pub fn over_ucx(self) -> Case {
+        let settings = "export OMPI_MCA_pml=ucx OMPI_MCA_pml_ucx_tls=any OMPI_MCA_pml_ucx_devices=any";
+        Case { prelude: format!("{}\n{settings}", self.prelude), mpi: format!("{} over UCX", self.mpi), ..self }
     }
 
     /// The same MPI, in the other case's folder.

@@ -8,7 +8,7 @@ mod needs;
 mod outcome;
 mod sources;
 
-pub use case::{Case, each_bound_mpi, each_fake_mpi, each_mpi};
+pub use case::{Case, each_bound_mpi, each_fake_mpi, each_mpi, each_transport};
 pub use json::{by_function, columns, expect};
 pub use needs::Need;
 pub use outcome::Outcome;

@@ -3,6 +3,7 @@
 mod otf2;
 mod otf2_definitions;
 mod otf2_library;
+mod otf2_members;
 mod perfetto;
 
 use crate::error::{Error, Result};

@@ -1,7 +1,8 @@
-//! OTF2, for Vampir and Scalasca. Peers are world ranks on every communicator, which OTF2 calls global members.
+//! OTF2, for Vampir and Scalasca. Peers and roots are ranks in their communicator.
 
 use super::otf2_definitions::{Definitions, RegionRole, UNDEFINED, collective_op};
 use super::otf2_library::{FLUSH, Library, MEMORY, Object};
+use super::otf2_members::Members;
 use crate::replay::{At, CollectiveId, Matched, Observer, Span, Trace};
 use crate::run::Problem;
 use crate::sites::Sites;
@@ -47,6 +48,7 @@ struct Exporter<'a> {
     /// By site.
     sites: Vec<SiteRegion>,
     definitions: Definitions,
+    members: Members,
     /// By thread.
     in_collective: FxHashMap<usize, Collective>,
     /// By rank and request.
@@ -74,9 +76,8 @@ impl Exporter<'_> {
     }
 
     /// A message's peer and communicator, unless the peer is of another world.
-    fn address(&mut self, at: At, message: &Message) -> Option<(u32, u32)> {
-        let comm = self.definitions.comm(message.comm, [at.rank as i32, message.peer]);
-        Some((message.peer.try_into().ok()?, comm))
+    fn address(&mut self, message: &Message) -> Option<(u32, u32)> {
+        Some((self.members.rank_in(message.comm, message.peer)?, self.definitions.comm(message.comm)))
     }
 }
 
@@ -93,8 +94,8 @@ impl Observer for Exporter<'_> {
         if let Some(op) = collective_op
             && let Some(Collective { comm, root, sent, received, .. }) = self.in_collective.remove(&at.thread)
         {
-            let comm = self.definitions.comm(comm, [at.rank as i32, root]);
-            event!(self.collective_end(at, op, comm, root.try_into().unwrap_or(UNDEFINED), sent, received));
+            let (root, comm) = (self.members.rank_in(comm, root).unwrap_or(UNDEFINED), self.definitions.comm(comm));
+            event!(self.collective_end(at, op, comm, root, sent, received));
         }
         event!(self.leave(at, region));
     }
@@ -110,7 +111,7 @@ impl Observer for Exporter<'_> {
     }
 
     fn send(&mut self, at: At, message: &Message, _: u64, request: RequestId) {
-        let Some((peer, comm)) = self.address(at, message) else { return };
+        let Some((peer, comm)) = self.address(message) else { return };
         if request == BLOCKING {
             event!(self.send(at, peer, comm, message.tag as u32, message.bytes));
         } else {
@@ -128,7 +129,7 @@ impl Observer for Exporter<'_> {
         if self.requests.get(&(at.rank, request)) == Some(&Half::Receive) {
             self.requests.remove(&(at.rank, request));
         }
-        let Some((peer, comm)) = self.address(at, message) else { return };
+        let Some((peer, comm)) = self.address(message) else { return };
         if request == BLOCKING {
             event!(self.receive(at, peer, comm, message.tag as u32, message.bytes));
         } else {
@@ -222,6 +223,7 @@ pub fn write(trace: &Trace, sites: &Sites, output: &Path, problems: &mut Vec<Pro
         writers,
         sites,
         definitions,
+        members: Members::of(trace),
         in_collective: FxHashMap::default(),
         requests: FxHashMap::default(),
         errors: 0,
@@ -240,7 +242,7 @@ pub fn write(trace: &Trace, sites: &Sites, output: &Path, problems: &mut Vec<Pro
             errors |= (otf2.close_definition_writer)(archive, (otf2.definition_writer)(archive, location));
         }
         errors |= (otf2.close_definition_files)(archive);
-        errors |= exporter.definitions.write(otf2, archive, trace, exporter.span, &events);
+        errors |= exporter.definitions.write(otf2, archive, trace, &exporter.members, exporter.span, &events);
         errors |= (otf2.close)(archive);
     }
     require(errors == 0, "OTF2 reported an error")

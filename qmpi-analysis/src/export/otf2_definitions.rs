@@ -1,20 +1,19 @@
 //! What an OTF2 archive's events refer to: hosts, ranks, threads, regions and communicators.
 
 use super::otf2_library::{Library, Object};
+use super::otf2_members::{Members, WORLD_COMM_ID};
 use crate::replay::{Span, Trace};
 use crate::sites::Site;
 use qmpi_model::{Collective, Traits};
 use rustc_hash::FxHashMap;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::ffi::CString;
 
 pub const UNDEFINED: u32 = u32::MAX;
-const WORLD_COMM_ID: u64 = 1;
 const PARADIGM_USER: u8 = 1;
 const PARADIGM_MPI: u8 = 4;
 const GROUP_OF_LOCATIONS: u8 = 4;
 const GROUP_OF_RANKS: u8 = 5;
-const GLOBAL_MEMBERS: u32 = 1;
 const PROCESS: u8 = 1;
 const CPU_THREAD: u8 = 1;
 
@@ -106,19 +105,14 @@ struct Region {
     role: RegionRole,
 }
 
-struct Comm {
-    id: u64,
-    /// The world ranks that have been seen on it.
-    members: BTreeSet<u64>,
-}
-
 /// The regions and the communicators that events have used.
 #[derive(Default)]
 pub struct Definitions {
     region_numbers: Numbering<Region>,
     regions: Vec<Region>,
     comm_numbers: Numbering<u64>,
-    comms: Vec<Comm>,
+    /// Their ids.
+    comms: Vec<u64>,
 }
 
 impl Definitions {
@@ -126,11 +120,9 @@ impl Definitions {
         self.region_numbers.number(Region { name: name.into(), role }, |region, _| self.regions.push(region.clone()))
     }
 
-    /// The number of a communicator, of which these world ranks are members unless they are negative.
-    pub fn comm(&mut self, id: u64, ranks: [i32; 2]) -> u32 {
-        let number = self.comm_numbers.number(id, |_, _| self.comms.push(Comm { id, members: BTreeSet::new() }));
-        self.comms[number as usize].members.extend(ranks.into_iter().filter_map(|rank| u64::try_from(rank).ok()));
-        number
+    /// The number of the communicator that has this id.
+    pub fn comm(&mut self, id: u64) -> u32 {
+        self.comm_numbers.number(id, |_, _| self.comms.push(id))
     }
 
     /// Writes all definitions, and returns OTF2's error codes or-ed together. `events` counts those of each location.
@@ -142,6 +134,7 @@ impl Definitions {
         otf2: &Library,
         archive: Object,
         trace: &Trace,
+        members: &Members,
         span: Span,
         events: &BTreeMap<u64, u64>,
     ) -> i32 {
@@ -182,21 +175,22 @@ impl Definitions {
             let world: Vec<u64> = (0..trace.size()).collect();
             errors |=
                 (otf2.group)(writer, 0, empty, GROUP_OF_LOCATIONS, PARADIGM_MPI, 0, world.len() as u32, world.as_ptr());
-            for (comm, number) in self.comms.iter().zip(0..) {
-                let (name, members) = match comm.id {
-                    WORLD_COMM_ID => (string("MPI_COMM_WORLD"), world.clone()),
-                    _ => (string(&format!("communicator {number}")), comm.members.iter().copied().collect()),
-                };
-                let (group, size) = (1 + number, members.len() as u32);
+            for (&comm, number) in self.comms.iter().zip(0..) {
+                let name = string(&if comm == WORLD_COMM_ID {
+                    "MPI_COMM_WORLD".into()
+                } else {
+                    format!("communicator {number}")
+                });
+                let (group, list) = (1 + number, members.list(comm));
                 errors |= (otf2.group)(
                     writer,
                     group,
                     name,
                     GROUP_OF_RANKS,
                     PARADIGM_MPI,
-                    GLOBAL_MEMBERS,
-                    size,
-                    members.as_ptr(),
+                    0,
+                    list.len() as u32,
+                    list.as_ptr(),
                 );
                 errors |= (otf2.comm)(writer, number, name, group, UNDEFINED, 0);
             }

@@ -1,17 +1,11 @@
 //! One channel's messages and receives. Messages do not overtake each other, and receives take them in the order in
 //! which they were posted. Either may have happened while a trace was off, and then only their number is known.
 
-use std::collections::VecDeque;
-
-enum Sending<M> {
-    Recorded(M),
-    Skipped { count: u64 },
-}
+use super::row::Row;
 
 /// One pending receive, or several skipped ones whose messages have not been sent yet.
 struct Claim {
     order: u64,
-    count: u64,
     is_skipped: bool,
 }
 
@@ -25,17 +19,17 @@ pub enum Found<M> {
 }
 
 pub struct Queue<M> {
-    sendings: VecDeque<Sending<M>>,
-    claims: VecDeque<Claim>,
-    /// While this is false, each entry of both lists stands for one message, and a place is an index.
-    has_skips: bool,
+    /// Each is one recorded message, or `None` for a number of skipped ones.
+    sendings: Row<Option<M>>,
+    claims: Row<Claim>,
+    has_skipped_receives: bool,
     /// A wildcard or a second thread could have changed the order.
     pub is_raced: bool,
 }
 
 impl<M> Default for Queue<M> {
     fn default() -> Self {
-        Queue { sendings: VecDeque::new(), claims: VecDeque::new(), has_skips: false, is_raced: false }
+        Queue { sendings: Row::default(), claims: Row::default(), has_skipped_receives: false, is_raced: false }
     }
 }
 
@@ -45,97 +39,67 @@ impl<M> Queue<M> {
     }
 
     pub fn last_sent(&self) -> Option<&M> {
-        match self.sendings.back()? {
-            Sending::Recorded(message) => Some(message),
-            Sending::Skipped { .. } => None,
-        }
+        self.sendings.last()?.as_ref()
     }
 
     pub fn send(&mut self, message: M) {
-        self.sendings.push_back(Sending::Recorded(message));
+        self.sendings.push(Some(message), 1);
         self.settle();
     }
 
     pub fn skip_sends(&mut self, count: u64) {
-        self.has_skips = true;
-        self.sendings.push_back(Sending::Skipped { count });
+        self.sendings.push(None, count);
         self.settle();
     }
 
     /// `order` grows from each receive to the next.
     pub fn post(&mut self, order: u64) {
-        self.claims.push_back(Claim { order, count: 1, is_skipped: false });
+        self.claims.push(Claim { order, is_skipped: false }, 1);
     }
 
     pub fn skip_receives(&mut self, order: u64, count: u64) {
-        self.has_skips = true;
-        self.claims.push_back(Claim { order, count, is_skipped: true });
+        self.has_skipped_receives = true;
+        self.claims.push(Claim { order, is_skipped: true }, count);
         self.settle();
     }
 
     /// Lets skipped receives take their messages, once no pending receive stands before them.
     fn settle(&mut self) {
-        while let Some(claim) = self.claims.front_mut().filter(|claim| claim.is_skipped) {
-            let mut one = 1;
-            let sent = match self.sendings.front_mut() {
-                Some(Sending::Recorded(_)) => &mut one,
-                Some(Sending::Skipped { count }) => count,
-                None => return,
-            };
-            let taken = claim.count.min(*sent);
-            claim.count -= taken;
-            *sent -= taken;
-            if *sent == 0 {
-                self.sendings.pop_front();
-            }
-            if claim.count == 0 {
-                self.claims.pop_front();
-            }
+        while self.has_skipped_receives
+            && let Some((claim, sending)) = self.claims.find(0).zip(self.sendings.find(0))
+            && let Some((Claim { is_skipped: true, .. }, claimed)) = self.claims.get(claim)
+            && let Some((_, sent)) = self.sendings.get(sending)
+        {
+            self.claims.shrink(claim, claimed.min(sent));
+            *self.sendings.shrink(sending, claimed.min(sent)) = None;
         }
     }
 
     /// The index of the sending that holds the message for the receive of this order.
     fn index_for(&self, order: u64) -> Option<usize> {
-        let earlier = self.claims.partition_point(|claim| claim.order < order);
-        if !self.has_skips {
-            return Some(earlier).filter(|&index| index < self.sendings.len());
-        }
-        let mut place = self.claims.iter().take(earlier).fold(0u64, |sum, claim| sum.saturating_add(claim.count));
-        for (index, sending) in self.sendings.iter().enumerate() {
-            let count = if let Sending::Skipped { count } = sending { *count } else { 1 };
-            if place < count {
-                return Some(index);
-            }
-            place -= count;
-        }
-        None
+        self.sendings.find(self.claims.places_before(self.claims.partition_point(|claim| claim.order < order)))
     }
 
     pub fn peek(&self, order: u64) -> Found<&M> {
-        match self.index_for(order).map(|index| &self.sendings[index]) {
-            Some(Sending::Recorded(message)) => Found::Recorded(message),
-            Some(Sending::Skipped { .. }) => Found::Skipped,
+        match self.index_for(order).and_then(|index| self.sendings.get(index)) {
+            Some((Some(message), _)) => Found::Recorded(message),
+            Some((None, _)) => Found::Skipped,
             None => Found::NotSent,
         }
     }
 
     /// Ends the receive of this order, and returns its message if that was recorded.
     pub fn receive(&mut self, order: u64) -> Option<M> {
-        let taken = self.index_for(order).and_then(|index| match &mut self.sendings[index] {
-            Sending::Skipped { count: count @ 2.. } => {
-                *count -= 1;
-                None
-            }
-            _ => self.sendings.remove(index),
-        });
+        let message = self.index_for(order).and_then(|index| self.sendings.shrink(index, 1).take());
         self.withdraw(order);
-        if let Some(Sending::Recorded(message)) = taken { Some(message) } else { None }
+        message
     }
 
     /// Ends a pending receive without a message.
     pub fn withdraw(&mut self, order: u64) {
-        if let Ok(index) = self.claims.binary_search_by_key(&order, |claim| claim.order) {
-            self.claims.remove(index);
+        let index = self.claims.partition_point(|claim| claim.order < order);
+        if self.claims.get(index).is_some_and(|(claim, _)| claim.order == order) {
+            self.claims.shrink(index, 1);
             self.settle();
         }
     }
@@ -143,10 +107,7 @@ impl<M> Queue<M> {
     /// The recorded messages that no pending receive would take.
     pub fn into_unclaimed(self) -> impl Iterator<Item = M> {
         let unclaimed = self.index_for(u64::MAX).unwrap_or(usize::MAX);
-        self.sendings.into_iter().skip(unclaimed).filter_map(|sending| match sending {
-            Sending::Recorded(message) => Some(message),
-            Sending::Skipped { .. } => None,
-        })
+        self.sendings.into_items_from(unclaimed).flatten()
     }
 }
 

@@ -59,6 +59,8 @@ struct Posted {
     at: At,
     channel: Channel,
     signature: u64,
+    /// A matching probe has taken the message, and no receive has been posted for it yet.
+    is_only_probed: bool,
 }
 
 #[derive(Default)]
@@ -115,6 +117,27 @@ impl<T> MessageMatcher<T> {
     }
 
     pub fn post(&mut self, at: At, message: &Message, request: RequestId) {
+        if let Some(probed) =
+            self.posted.get_mut(&Request { rank: at.rank, id: request }).filter(|posted| posted.is_only_probed)
+        {
+            *probed = Posted { at, signature: message.signature, is_only_probed: false, ..*probed };
+            return;
+        }
+        self.add_posted(at, message, request, false);
+    }
+
+    /// A matching probe takes its message now, whenever that is received.
+    pub fn take_by_probe(&mut self, at: At, message: &Message, request: RequestId) {
+        self.add_posted(at, message, request, true);
+    }
+
+    /// Whether the id is that of a matching probe, and of no request.
+    pub fn is_only_probed(&self, rank: u32, request: RequestId) -> bool {
+        request != BLOCKING
+            && self.posted.get(&Request { rank, id: request }).is_some_and(|posted| posted.is_only_probed)
+    }
+
+    fn add_posted(&mut self, at: At, message: &Message, request: RequestId, is_only_probed: bool) {
         self.withdraw(at.rank, request);
         let (order, channel) = (self.next_number(), Channel::into_rank(at.rank, message));
         if channel.is_wildcard() {
@@ -124,7 +147,7 @@ impl<T> MessageMatcher<T> {
         }
         self.posted.insert(
             Request { rank: at.rank, id: request },
-            Posted { order, at, channel, signature: message.signature },
+            Posted { order, at, channel, signature: message.signature, is_only_probed },
         );
     }
 
@@ -171,7 +194,7 @@ impl<T> MessageMatcher<T> {
             queue.is_raced |= is_in_doubt;
             (queue.receive(order), queue.is_raced)
         });
-        let posted = self.withdraw(at.rank, request);
+        let posted = self.withdraw(at.rank, request).filter(|posted| !posted.is_only_probed);
         Matched {
             is_certain: !is_raced && sent.as_ref().is_some_and(|sent| sent.message.bytes == message.bytes),
             sent,
@@ -240,6 +263,15 @@ mod tests {
         matcher.post(on(1), &message(-2, 5), 1);
         assert!(!matcher.receive(on(1), &message(0, 5), BLOCKING).is_certain);
         assert_eq!(matcher.unreceived().count(), 0);
+    }
+
+    #[test]
+    fn a_matching_probe_takes_its_message_before_it_is_received() {
+        let mut matcher = after_sending(&[5, 5]);
+        matcher.take_by_probe(on(1), &message(0, 5), 8);
+        matcher.take_by_probe(on(1), &message(0, 5), 9);
+        matcher.post(on(1), &message(0, 5), 8);
+        assert_eq!([9, 8].map(|id| matcher.receive(on(1), &message(0, 5), id).sent.unwrap().id), [2, 1]);
     }
 
     #[test]

@@ -1,15 +1,18 @@
 //! Plays the events of all ranks in time order. It is the one matcher: it pairs each receive with its send, and tells
 //! which collectives of different ranks are the same one.
 //!
-//! It holds only what is in flight. A host's clock is moved on whenever one of its messages would otherwise arrive
-//! before it was sent. A first pass finds how far, so that the second starts with the clocks aligned.
+//! It holds only what is in flight. With several hosts, a first pass finds each clock's offset and drift. What no straight
+//! line explains is made up for in the second: a host's clock is moved on when a message would arrive before it was sent.
 
+mod alignment;
+mod causes;
 mod channel;
 mod collectives;
 mod lane;
 mod messages;
 mod observer;
 mod player;
+mod row;
 mod trace;
 
 pub use collectives::CollectiveId;

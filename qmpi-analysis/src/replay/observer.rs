@@ -59,11 +59,9 @@ pub trait Observer {
     fn probe(&mut self, at: At, sent: &Sent<Self::Attachment>) {}
     /// The id is the same on every member. There is none if the call cannot be paired with those of other ranks.
     fn collective(&mut self, at: At, collective: &Collective, id: Option<CollectiveId>, request: RequestId) {}
+    /// The call is about to return an error.
+    fn fail(&mut self, at: At) {}
     fn done(&mut self, at: At, request: RequestId) {}
     /// At the end, for each message that nothing has received or could have.
     fn unreceived(&mut self, sent: Sent<Self::Attachment>) {}
-}
-
-impl Observer for () {
-    type Attachment = ();
 }

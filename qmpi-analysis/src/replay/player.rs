@@ -1,5 +1,6 @@
 //! Takes the threads' events in the order of their times. A receive waits until its send has been played.
 
+use super::causes::CauseFinder;
 use super::channel::Found;
 use super::collectives::CollectiveMatcher;
 use super::lane::{Frame, Lane, TimedEvent};
@@ -10,7 +11,7 @@ use crate::progress::Stage;
 use crate::run::{Problem, Run};
 use crate::sites::Sites;
 use qmpi_records::events::{BLOCKING, Collective, Event, Message, RequestId, Sequence, Skipped};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
@@ -38,8 +39,10 @@ struct Player<'a, O: Observer> {
     lanes: Vec<Lane>,
     messages: MessageMatcher<O::Attachment>,
     collectives: CollectiveMatcher,
-    /// What each host's clock has been moved on by.
+    /// What each host's clock has been moved on by, beyond its correction.
     offsets: Vec<i64>,
+    /// It is false in the first pass, which must see the clocks as they are.
+    keeps_causality: bool,
     /// For each rank whose sends are all among its events, how many of its threads have more events.
     senders: FxHashMap<u32, usize>,
     ready: BinaryHeap<Reverse<Turn>>,
@@ -66,7 +69,8 @@ impl<'a, O: Observer> Player<'a, O> {
             lanes,
             messages: MessageMatcher::default(),
             collectives: CollectiveMatcher::default(),
-            offsets: trace.offsets.clone(),
+            offsets: vec![0; trace.corrections.len()],
+            keeps_causality: true,
             senders,
             ready: BinaryHeap::new(),
             parked: FxHashMap::default(),
@@ -219,12 +223,16 @@ impl<'a, O: Observer> Player<'a, O> {
                 self.observer.post(at, request);
             }
             Event::Receive(message, request) => {
+                let is_blocking = self.messages.is_only_probed(at.rank, request);
                 let matched = self.messages.receive(at, &message, request);
-                self.observer.receive(at, &message, request, matched);
+                self.observer.receive(at, &message, if is_blocking { BLOCKING } else { request }, matched);
             }
-            Event::Probe(message, _) => {
+            Event::Probe(message, request) => {
                 if let Found::Recorded(sent) = self.messages.peek(Channel::into_rank(at.rank, &message), BLOCKING) {
                     self.observer.probe(at, sent);
+                }
+                if request != BLOCKING {
+                    self.messages.take_by_probe(at, &message, request);
                 }
             }
             Event::Collective(collective, request) => self.play_collective(at, &collective, request),
@@ -234,14 +242,17 @@ impl<'a, O: Observer> Player<'a, O> {
                 self.messages.done(at, request);
                 self.observer.done(at, request);
             }
-            Event::Failed => {}
+            Event::Failed => self.observer.fail(at),
+            Event::Member { .. } => {}
         }
     }
 
     /// Plays a thread's next event, whether or not its send has come.
     fn play_next(&mut self, thread: usize) {
         let Some(next) = self.lanes[thread].peek() else { return };
-        self.keep_causality(thread, next);
+        if self.keeps_causality {
+            self.keep_causality(thread, next);
+        }
         self.lanes[thread].time = self.time(thread, next.tick);
         self.lanes[thread].advance();
         self.play_event(self.at(thread), next.event);
@@ -275,7 +286,9 @@ impl<'a, O: Observer> Player<'a, O> {
                 report_progress(self.lanes.iter().map(|lane| lane.stream.bytes_read).sum());
             }
         }
-        for sent in self.messages.unreceived() {
+        let damaged_lanes = (0..self.lanes.len()).filter(|&thread| self.lanes[thread].stream.damaged);
+        let damaged_ranks: FxHashSet<i32> = damaged_lanes.map(|thread| self.process(thread).rank as i32).collect();
+        for sent in self.messages.unreceived().filter(|sent| !damaged_ranks.contains(&sent.message.peer)) {
             self.observer.unreceived(sent);
         }
     }
@@ -285,11 +298,10 @@ impl Trace {
     /// Reads an instance's files, and aligns their hosts' clocks.
     pub fn load(run: &Run, instance: &str, sites: &mut Sites, problems: &mut Vec<Problem>) -> Trace {
         let mut trace = Trace::read(run, instance, sites, problems);
-        if trace.offsets.len() > 1 {
-            let mut no_one = ();
-            let mut player = Player::new(&trace, &mut no_one);
-            player.play_all();
-            trace.offsets = player.offsets;
+        if trace.corrections.len() > 1 {
+            let mut finder = CauseFinder::new(&trace, sites);
+            Player { keeps_causality: false, ..Player::new(&trace, &mut finder) }.play_all();
+            trace.corrections = finder.bounds.solve();
         }
         trace
     }
@@ -297,7 +309,9 @@ impl Trace {
     pub fn play(&self, observer: &mut impl Observer, problems: &mut Vec<Problem>) {
         let mut player = Player::new(self, observer);
         player.play_all();
-        for thread in (0..self.threads.len()).filter(|&thread| player.lanes[thread].stream.damaged) {
+        let is_news =
+            |thread: &usize| player.lanes[*thread].stream.damaged && player.process(*thread).records.damage.is_none();
+        for thread in (0..self.threads.len()).filter(is_news) {
             let Process { rank, records, .. } = player.process(thread);
             let message = format!("only a part of {} can be read: its events are damaged", records.path.display());
             problems.push(Problem { rank: *rank, message });

@@ -1,5 +1,6 @@
 //! The events of one instance on all ranks, and their hosts' clocks.
 
+use super::alignment::Correction;
 use crate::progress::Progress;
 use crate::run::{Problem, Run};
 use crate::sites::{LocalSites, RegionPaths, Sites, region_paths};
@@ -23,7 +24,9 @@ impl Process {
     /// Whether its events are all that happened.
     pub fn is_whole(&self) -> bool {
         let process = &self.records.process;
-        (process.flags() - Flags::SKIPS_COUNTED).is_empty() && process.stopped != 0 && self.records.damage.is_none()
+        (process.flags() - Flags::SKIPS_COUNTED - Flags::LAGGING).is_empty()
+            && process.stopped != 0
+            && self.records.damage.is_none()
     }
 
     pub fn was_paused(&self) -> bool {
@@ -53,6 +56,8 @@ pub struct Thread {
 struct HostClock {
     scale: Scale,
     measured_ns: u64,
+    /// From the start of its first rank to the end of its last, by its own readings.
+    span: Span,
 }
 
 /// In nanoseconds since 1970.
@@ -62,12 +67,24 @@ pub struct Span {
     pub end: i64,
 }
 
+impl Span {
+    pub(super) fn length(self) -> f64 {
+        self.end.saturating_sub(self.start).max(1) as f64
+    }
+
+    /// 0 at its start and 1 at its end.
+    #[inline]
+    pub(super) fn progress(self, time: i64) -> f64 {
+        time.saturating_sub(self.start) as f64 / self.length()
+    }
+}
+
 pub struct Trace {
     /// In the order of their ranks.
     pub processes: Vec<Process>,
     pub threads: Vec<Thread>,
-    /// What to add to each host's clock, in nanoseconds.
-    pub(super) offsets: Vec<i64>,
+    /// By host.
+    pub(super) corrections: Vec<Correction>,
     pub(super) progress: Progress,
     clocks: Vec<HostClock>,
 }
@@ -77,10 +94,11 @@ impl Trace {
     pub(super) fn read(run: &Run, instance: &str, sites: &mut Sites, problems: &mut Vec<Problem>) -> Trace {
         let (mut processes, mut threads, mut clocks) = (Vec::new(), Vec::new(), Vec::<HostClock>::new());
         let mut hosts: FxHashMap<String, usize> = FxHashMap::default();
-        run.read(instance, problems, |records| {
+        run.read_with_events(instance, problems, |records| {
             let process = &records.process;
+            let measured_ns = process.last_ns.saturating_sub(process.first_ns);
             let clock =
-                HostClock { scale: Scale::of(process), measured_ns: process.last_ns.saturating_sub(process.first_ns) };
+                HostClock { scale: Scale::of(process), measured_ns, span: Span { start: i64::MAX, end: i64::MIN } };
             let host = *hosts.entry(records.text(process.host).into()).or_insert(clocks.len());
             match clocks.get_mut(host) {
                 Some(known) if known.measured_ns < clock.measured_ns => *known = clock,
@@ -97,7 +115,20 @@ impl Trace {
                 process.is_in_step = !process.has_uncounted_pauses();
             }
         }
-        Trace { processes, threads, offsets: vec![0; clocks.len()], progress: run.progress, clocks }
+        for Process { records, host, .. } in &processes {
+            let HostClock { scale, span, .. } = &mut clocks[*host];
+            let calls = records.all::<cells::CurrentCall>();
+            let last_tick = calls.map(|call| call.since).fold(records.process.last_tick, u64::max);
+            span.start = span.start.min(scale.wall_time(records.process.first_tick));
+            span.end = span.end.max(scale.wall_time(last_tick));
+        }
+        Trace {
+            processes,
+            threads,
+            corrections: vec![Correction::default(); clocks.len()],
+            progress: run.progress,
+            clocks,
+        }
     }
 
     pub fn process_of(&self, rank: i32) -> Option<&Process> {
@@ -110,20 +141,31 @@ impl Trace {
         self.processes.first().map_or(0, |process| process.records.process.size)
     }
 
-    /// A process's tick on its host's clock, before that is aligned.
+    pub(super) fn host_spans(&self) -> Vec<Span> {
+        self.clocks.iter().map(|clock| clock.span).collect()
+    }
+
+    #[inline]
+    fn corrected(&self, host: usize, time: i64) -> i64 {
+        if self.clocks.len() == 1 {
+            return time;
+        }
+        time.saturating_add(self.corrections[host].at(self.clocks[host].span.progress(time)).ceil() as i64)
+    }
+
+    /// A process's tick in nanoseconds since 1970, with its host's correction.
+    #[inline]
     pub(super) fn wall_time(&self, process: &Process, tick: u64) -> i64 {
-        self.clocks[process.host].scale.wall_time(tick)
+        self.corrected(process.host, self.clocks[process.host].scale.wall_time(tick))
     }
 
     /// From the first tool's loading to the last time that any rank has noted.
     pub fn span(&self) -> Span {
-        let time = |process: &Process, tick| self.wall_time(process, tick).saturating_add(self.offsets[process.host]);
-        let last_tick = |Process { records, .. }: &Process| {
-            records.all::<cells::CurrentCall>().map(|call| call.since).fold(records.process.last_tick, u64::max)
-        };
-        let starts = self.processes.iter().map(|process| time(process, process.records.process.first_tick));
-        let start = starts.min().unwrap_or(0);
-        let ends = self.processes.iter().map(|process| time(process, last_tick(process)));
-        Span { start, end: ends.fold(start.saturating_add(1), i64::max) }
+        let spans = self.clocks.iter().map(|clock| clock.span).enumerate();
+        let start = spans.clone().map(|(host, span)| self.corrected(host, span.start)).min().unwrap_or(0);
+        Span {
+            start,
+            end: spans.map(|(host, span)| self.corrected(host, span.end)).fold(start.saturating_add(1), i64::max),
+        }
     }
 }

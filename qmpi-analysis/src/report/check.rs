@@ -19,12 +19,12 @@ pub struct Check {
 fn add_own_findings(findings: &mut Findings, process: &Process) {
     let (records, site_of) = (&process.records, |id: u64| process.sites.get(&id).map(|site| site.id));
     for cell in records.all::<cells::Finding>().filter(|cell| cell.count > 0) {
-        let Some(site) = site_of(cell.site) else { continue };
+        let Some(site) = site_of(cell.site).filter(|_| !records.text(cell.kind).is_empty()) else { continue };
         let fault = Fault { kind: records.text(cell.kind).into(), site, other: site_of(cell.other) };
         findings.add(fault, &[process.rank], cell.count, || records.text(cell.detail).into());
     }
     // A rank that was cut short had no chance to free.
-    if records.process.stopped == 0 {
+    if records.process.stopped == 0 || records.process.flags().contains(cells::Flags::DISK_FULL) {
         return;
     }
     for cell in records.all::<cells::Alive>().filter(|cell| cell.count as i64 > 0) {

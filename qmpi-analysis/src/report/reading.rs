@@ -94,6 +94,10 @@ impl Facts {
                 self.losses.entry(format!("`{}` {loss}", records.text(process.instance))).or_default().insert(rank);
             }
         }
+        if process.stopped == 0 && process.flags().contains(Flags::LAGGING) {
+            let loss = "the last seconds may be only in the memory of the host; `qmpi report` there brings them in";
+            self.losses.entry(loss.into()).or_default().insert(rank);
+        }
         for note in records.all::<cells::Note>() {
             let occurrences = self.notes.entry(records.text(note.text).into()).or_default();
             // Every instance makes the same note.

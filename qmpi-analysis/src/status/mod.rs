@@ -164,7 +164,12 @@ impl LiveStatus {
             return Err(Error::NoCurrentCalls { run: run.title(), problem });
         }
         std::thread::sleep(SECOND_LOOK);
-        let second = Snapshot::take(run, &mut sites);
+        let mut second = Snapshot::take(run, &mut sites);
+        // A copy that has not been renewed shows no movement either, so a deadlock must outlast the next copy.
+        if second.may_lag && !run.has_alarm() && !Status::of_snapshot(&second, |_| true).cycle.is_empty() {
+            std::thread::sleep(qmpi_records::LONGEST_LAG + Duration::from_secs(1));
+            second = Snapshot::take(run, &mut sites);
+        }
         let earlier: BTreeSet<(u32, u64)> =
             first.threads.iter().map(|thread| (thread.rank, thread.call.since)).collect();
         let status = Status::of_snapshot(&second, |thread| earlier.contains(&(thread.rank, thread.call.since)));

@@ -2,7 +2,7 @@
 
 use crate::run::{Problem, Run};
 use crate::sites::{Site, Sites};
-use qmpi_records::cells::{CurrentCall, LISTED_PEERS, Peer};
+use qmpi_records::cells::{CurrentCall, Flags, LISTED_PEERS, Peer};
 use qmpi_records::{RecordingTool, Records};
 use std::collections::BTreeSet;
 use std::rc::Rc;
@@ -58,13 +58,16 @@ pub struct Snapshot {
     pub size: u32,
     /// One of its processes is alive on this host.
     pub is_running: bool,
+    /// Some files are copies from other hosts, and may be seconds old.
+    pub may_lag: bool,
     pub problems: Vec<Problem>,
 }
 
 fn is_alive(records: &Records) -> bool {
     let host = std::fs::read_to_string("/proc/sys/kernel/hostname").unwrap_or_default();
     let maps = || std::fs::read_to_string(format!("/proc/{}/maps", records.process.pid)).unwrap_or_default();
-    records.process.stopped == 0 && records.text(records.process.host) == host.trim() && maps().contains(".qrec")
+    let is_recording = || [".qrec", "qmpi-records"].iter().any(|mark| maps().contains(mark));
+    records.process.stopped == 0 && records.text(records.process.host) == host.trim() && is_recording()
 }
 
 /// Threads outside MPI say nothing about a hang, unless all are. Then the last to leave stands for the rank.
@@ -93,6 +96,8 @@ impl Snapshot {
             }
             run.read(instance, &mut snapshot.problems, |records| {
                 snapshot.size = records.process.size as u32;
+                let is_lagging = records.process.stopped == 0 && records.process.flags().contains(Flags::LAGGING);
+                snapshot.may_lag |= is_lagging && !is_alive(&records);
                 snapshot.is_running = snapshot.is_running || is_alive(&records);
                 if seen.insert(records.rank()) {
                     snapshot.threads.extend(telling_threads(&records, sites));

@@ -1,20 +1,20 @@
 //! `qmpi run`: sets the job's environment, runs it, and prints a summary.
 
 mod environment;
-mod launcher;
+pub mod launcher;
 mod summary;
 mod supervise;
 
 use crate::flags::RunFlags;
 use crate::program::Program;
 use crate::{payload, text, tools};
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
 use environment::Environment;
-use launcher::ThisHost;
+use launcher::{Executable, Host, ThisHost};
 use qmpi_records::RecordingTool;
 use qmpi_select::job;
 use std::cell::LazyCell;
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Command, ExitCode};
@@ -43,9 +43,20 @@ fn label(start: SystemTime) -> String {
     format!("{time}-{}", std::process::id())
 }
 
+/// `qmpi internal-relay`: becomes the launcher that a script has started, with the arguments that pass our variables on. `words`
+/// are the launcher's own, and begin with the name that it was called by.
+pub fn relay(program: &Path, words: &[OsString]) -> Result<ExitCode> {
+    let name = words.first().context("the launcher has no name")?;
+    let launch = launcher::forward(words, &Environment::inherited(), &ThisHost::with_launcher(name, program));
+    let mut job = Command::new(program);
+    job.arg0(name).args(&launch.words[1..]).envs(launch.settings).env_remove(job::RELAY_VARIABLE);
+    Ok(cannot_start(name, &supervise::inherit_signals(&mut job).exec()))
+}
+
 pub fn run(RunFlags { tools, output, quiet, command }: &RunFlags) -> Result<ExitCode> {
+    let host = ThisHost::for_command(command);
     let programs = LazyCell::new(|| {
-        let words = command.iter().filter(|word| !launcher::is_launcher(word, &ThisHost));
+        let words = command.iter().filter(|word| !launcher::is_launcher(word, &host));
         words.filter_map(|word| Program::examine(word)).collect::<Vec<_>>()
     });
     let entries = tools::entries(tools)?;
@@ -53,11 +64,12 @@ pub fn run(RunFlags { tools, output, quiet, command }: &RunFlags) -> Result<Exit
     let choices = choices.into_iter().collect::<Result<Vec<_>, _>>()?;
     let root = std::path::absolute(output.clone().unwrap_or_else(qmpi_select::output_root))?;
     if choices.iter().any(summary::records) {
-        qmpi_select::prepare_output(&root)?;
+        qmpi_select::prepare_output(&root).map_err(|why| anyhow!(why.with_advice()))?;
     }
 
     // In `mpiexec qmpi run ./app` we are one of the ranks ourselves.
-    let has_launcher = launcher::has_launcher(command, &ThisHost);
+    let launcher = launcher::find_launcher(command, &host);
+    let has_launcher = launcher.is_some();
     let own_rank = job::launched_rank().filter(|_| !has_launcher);
     let since = SystemTime::now();
     let mut environment = Environment::new(&entries, &choices, &root)?;
@@ -68,9 +80,14 @@ pub fn run(RunFlags { tools, output, quiet, command }: &RunFlags) -> Result<Exit
     if choices.is_empty() && own_rank.is_none_or(|rank| rank == 0) && !tools::has_draft_list() {
         text::say("the list of tools is empty, so nothing will be recorded");
     }
-    let launch = launcher::forward(command, &environment, &ThisHost);
+    let launch = launcher::forward(command, &environment, &host);
     let mut job = Command::new(&launch.words[0]);
     job.args(&launch.words[1..]).envs(environment.variables).envs(launch.settings);
+    if own_rank.is_none() && launcher.is_none_or(|word| host.executable(&word) == Some(Executable::Script)) {
+        job.env(job::RELAY_VARIABLE, std::env::current_exe()?);
+    } else {
+        job.env_remove(job::RELAY_VARIABLE);
+    }
 
     if own_rank.is_some_and(|rank| rank > 0 || *quiet) {
         return Ok(cannot_start(&command[0], &supervise::inherit_signals(&mut job).exec()));

@@ -1,23 +1,20 @@
-//! Tells which ABI an MPI library has.
+//! Gathers the evidence of an MPI library's ABI, and then that ABI's facts.
 
 use super::constants::Constants;
+use super::shared_requests::SharedRequests;
 use super::type_sizes::TypeSizes;
-use super::{Functions, Mpi, SharedRequests};
+use super::{Functions, Mpi};
 use qmpi_model::{Address, Handle, Kind, args};
-use qmpi_select::Abi as Family;
+use qmpi_select::recognise::{Evidence, UnknownMpi};
 use std::ffi::{CString, c_int};
-use std::ops::Range;
-use std::sync::atomic::AtomicU64;
 
 /// What recognising an MPI needs to know about its loaded library.
 pub struct Library<'a> {
-    /// The address of a symbol that the library defines.
+    /// The address of a symbol that the library defines, or the library that holds Open MPI 6's handles.
     pub find: &'a dyn Fn(&str) -> Option<usize>,
     /// The address that the process uses for one of the library's variables. A program may hold its own copy of one,
     /// and then the library uses that copy too.
     pub find_object: &'a dyn Fn(&str) -> Option<usize>,
-    /// The addresses of the library's variables.
-    pub static_data: Range<usize>,
 }
 
 fn version_of(functions: &Functions) -> CString {
@@ -28,33 +25,26 @@ fn version_of(functions: &Functions) -> CString {
     CString::new(qmpi_select::version_line(&text)).unwrap_or_default()
 }
 
-fn family_of(library: &Library, functions: &Functions) -> Family {
+fn abi_major_of(functions: &Functions) -> Option<c_int> {
     let mut minor: c_int = 0;
     let abi_minor = Address::of_output(&mut minor);
     // SAFETY: both outputs are ints of ours, and the call is allowed at any time.
-    let major: Option<c_int> = unsafe { functions.get(|abi_major| args::AbiGetVersion { abi_major, abi_minor }) };
-    if major.is_some_and(|major| major >= 1) {
-        Family::Standard
-    } else if (library.find)("ompi_mpi_comm_world").is_some() {
-        Family::OpenMpi
-    } else {
-        Family::Mpich
-    }
+    unsafe { functions.get(|abi_major| args::AbiGetVersion { abi_major, abi_minor }) }
 }
 
 impl Mpi {
-    pub fn identify(library: &Library) -> Mpi {
+    pub fn identify(library: &Library) -> Result<Mpi, UnknownMpi> {
         let functions = Functions::find(library.find);
-        let family = family_of(library, &functions);
-        let version = version_of(&functions);
+        let (version, defines) = (version_of(&functions), &|name: &str| (library.find)(name).is_some());
+        let family =
+            Evidence { defines, version: &version.to_string_lossy(), abi_major: abi_major_of(&functions) }.abi()?;
         let constants = Constants::of(family, library.find_object);
         let value = |name: &str| constants.value_of(name).unwrap_or(0);
         let mut null_handles = [Handle(0); _];
         for kind in Kind::HANDLES {
             null_handles[kind as usize] = constants.null_handle(kind).unwrap_or_default();
         }
-        let is_mpich = version.to_bytes().starts_with(b"MPICH");
-        Mpi {
+        Ok(Mpi {
             family,
             comm_world: Handle(value("MPI_COMM_WORLD") as u64),
             comm_self: Handle(value("MPI_COMM_SELF") as u64),
@@ -67,15 +57,11 @@ impl Mpi {
             status_ignore: value("MPI_STATUS_IGNORE") as u64,
             null_handles,
             type_sizes: TypeSizes::of(constants.handles(Kind::Type)),
-            shared_requests: SharedRequests {
-                empty_request: (library.find_object)("ompi_request_empty").map(|address| Handle(address as u64)),
-                built_in_objects: if is_mpich { library.static_data.clone() } else { 0..0 },
-                probed: [const { AtomicU64::new(u64::MAX) }; 2],
-            },
+            shared_requests: SharedRequests::new(),
             is_running: false.into(),
             functions,
             version,
             constants,
-        }
+        })
     }
 }

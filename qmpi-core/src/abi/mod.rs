@@ -5,6 +5,7 @@ mod functions;
 mod identify;
 mod memory;
 mod queries;
+mod shared_requests;
 mod status;
 mod type_sizes;
 
@@ -18,10 +19,10 @@ use crate::arch::HandleWidth;
 use constants::Constants;
 use qmpi_model::{Handle, Kind};
 use qmpi_select::Abi as Family;
+use shared_requests::SharedRequests;
 use std::borrow::Cow;
 use std::ffi::{CString, c_int};
-use std::ops::Range;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::*};
+use std::sync::atomic::{AtomicBool, Ordering::*};
 use type_sizes::TypeSizes;
 
 /// No object lies below this address. The standard ABI's predefined handles are numbers below it.
@@ -48,16 +49,6 @@ pub struct Mpi {
     type_sizes: TypeSizes,
     shared_requests: SharedRequests,
     is_running: AtomicBool,
-}
-
-/// How to know the requests that an MPI hands out for many operations at once.
-struct SharedRequests {
-    /// Open MPI's one request for everything that is complete at once.
-    empty_request: Option<Handle>,
-    /// Where MPICH's built-in requests lie, if its handles are the standard ABI's pointers.
-    built_in_objects: Range<usize>,
-    /// Intel MPI's shared send and receive requests, which look like any other.
-    probed: [AtomicU64; 2],
 }
 
 /// MPICH's handles: bits 30 and 31 say where the object is kept, and bits 26 to 29 what kind it is.
@@ -119,20 +110,24 @@ impl Mpi {
         word >= LOWEST_OBJECT_ADDRESS
     }
 
-    /// Whether MPI hands this request out for many operations at once.
-    #[inline(always)]
-    pub fn is_shared_request(&self, request: Handle) -> bool {
-        let (Handle(word), shared) = (request, &self.shared_requests);
-        let is_built_in = |native: u64| native >> mpich_handle::KIND_SHIFT == mpich_handle::BUILT_IN_REQUEST;
-        if self.family == Family::Mpich {
-            return is_built_in(word) || shared.probed.iter().any(|probed| probed.load(Relaxed) == word);
+    /// Whether a datatype is one of MPI's own, whether or not the standard names it.
+    pub fn is_predefined_datatype(&self, datatype: Handle) -> bool {
+        let is_open_mpis = || {
+            let is_of_other_kind = Kind::HANDLES.iter().any(|&kind| self.constants.is_predefined(kind, datatype));
+            let symbol = qmpi_loader::symbol_at(datatype.0 as usize);
+            !is_of_other_kind && symbol.is_some_and(|name| name.to_bytes().starts_with(b"ompi_mpi_"))
+        };
+        self.constants.is_predefined(Kind::Type, datatype) || (self.family == Family::OpenMpi && is_open_mpis())
+    }
+
+    /// The size that the handle of one of MPICH's or of the standard ABI's own datatypes spells out.
+    pub fn size_in_handle(&self, Handle(word): Handle) -> Option<i64> {
+        match self.family {
+            Family::Mpich if word >> 24 == mpich_handle::BUILT_IN_DATATYPE => Some((word >> 8 & 0xff) as i64),
+            // Its datatypes of a fixed size have the logarithm of that in bits 3 to 5.
+            Family::Standard if word >> 6 == 0b1001 || word >> 6 == 0b1011 => Some(1 << (word >> 3 & 7)),
+            _ => None,
         }
-        if self.family == Family::Standard && word % 4 == 0 && shared.built_in_objects.contains(&(word as usize)) {
-            // SAFETY: the handle points into the MPI library's data, which stays mapped. There MPICH's objects begin
-            // with their native handle.
-            return is_built_in(unsafe { *(word as *const u32) }.into());
-        }
-        shared.empty_request == Some(request)
     }
 }
 
@@ -140,8 +135,9 @@ impl Mpi {
 impl Mpi {
     /// An MPI of the MPICH ABI that has only these functions.
     pub fn with_functions(functions: &[(&str, usize)]) -> &'static Mpi {
-        let find = |name: &str| functions.iter().find(|(known, _)| *known == name).map(|(_, address)| *address);
-        Box::leak(Box::new(Mpi::identify(&Library { find: &find, find_object: &find, static_data: 0..0 })))
+        let symbols = [functions, &[("MPIR_Dup_fn", 1)]].concat();
+        let find = |name: &str| symbols.iter().find(|(known, _)| *known == name).map(|(_, address)| *address);
+        Box::leak(Box::new(Mpi::identify(&Library { find: &find, find_object: &find }).unwrap()))
     }
 }
 

@@ -1,13 +1,12 @@
 //! The core's own questions to MPI, as safe functions. None of them makes MPI raise an error, because the program's
 //! handler would then run for our call.
 
-use super::{Mpi, mpich_handle};
+use super::Mpi;
 use crate::arch::{self, HandleWidth};
 use crate::names::Form;
 use qmpi_model::{Address, Args, Function, Handle, Kind, args};
 use qmpi_select::Abi as Family;
 use std::ffi::c_int;
-use std::sync::atomic::Ordering::Relaxed;
 
 /// A handle that MPI can be asked about.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -126,13 +125,11 @@ impl Mpi {
     }
 
     pub fn type_size(&self, datatype: LiveHandle) -> i64 {
-        let datatype @ Handle(word) = datatype.handle;
-        let size = if self.family == Family::Mpich && word >> 24 == mpich_handle::BUILT_IN_DATATYPE {
-            (word >> 8 & 0xff) as i64
-        } else {
-            // SAFETY: the datatype is live, and its size is an `MPI_Count`.
-            unsafe { self.functions.get(|size| args::TypeSizeX { datatype, size }) }.unwrap_or(0)
-        };
+        let datatype = datatype.handle;
+        let spelt_out = self.size_in_handle(datatype).filter(|_| self.family == Family::Mpich);
+        // SAFETY: the datatype is live, and its size is an `MPI_Count`.
+        let ask = || unsafe { self.functions.get(|size| args::TypeSizeX { datatype, size }) };
+        let size = spelt_out.or_else(ask).unwrap_or(0);
         self.type_sizes.learn(datatype, size);
         size.max(0)
     }
@@ -303,29 +300,15 @@ impl Mpi {
         parent.is_some_and(|parent| self.looks_valid(Kind::Comm, parent))
     }
 
-    /// Learns Intel MPI's shared requests, as those that it gives twice. `_world` shows that the world model is up.
-    pub fn probe_shared_requests(&self, _world: LiveHandle) {
-        if !self.version.to_bytes().starts_with(b"Intel") {
-            return;
-        }
-        let datatype = Handle(self.constants.value_of("MPI_BYTE").unwrap_or(0) as u64);
-        let (buf, count, peer, tag, comm) = (Address::default(), 0, self.proc_null.into(), 0, self.comm_self);
-        let (functions, status) = (&self.functions, Address(self.status_ignore as usize));
-        // SAFETY: the messages are empty and go to and come from no one, and each request is waited for.
-        unsafe {
-            let send = || functions.get(|request| args::Isend { buf, count, datatype, dest: peer, tag, comm, request });
-            let receive =
-                || functions.get(|request| args::Irecv { buf, count, datatype, source: peer, tag, comm, request });
-            let pairs: [[Option<Handle>; 2]; 2] = [[send(), send()], [receive(), receive()]];
-            for (probed, [first, second]) in self.shared_requests.probed.iter().zip(pairs) {
-                if let Some(Handle(shared)) = first.filter(|_| first == second) {
-                    probed.store(shared, Relaxed);
-                }
-                for mut request in [first, second].into_iter().flatten() {
-                    functions.call(args::Wait { request: Address::of_output(&mut request), status });
-                }
-            }
-        }
+    /// Holds the ABI against the one answer of a running MPI that has a handle and needs none: the parent of a job.
+    pub fn answers_in_its_abi(&self) -> bool {
+        // SAFETY: the world model is up, and a `Handle` is wide enough for any MPI's communicator.
+        let parent =
+            self.live_world().and_then(|_| unsafe { self.functions.get(|parent| args::CommGetParent { parent }) });
+        parent.is_none_or(|parent: Handle| {
+            let has_width = self.handle_width(Kind::Comm) == HandleWidth::Pointer || u32::try_from(parent.0).is_ok();
+            has_width && (parent == self.null(Kind::Comm) || self.looks_valid(Kind::Comm, parent))
+        })
     }
 
     /// The C handle for a Fortran one.

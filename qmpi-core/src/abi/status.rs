@@ -103,6 +103,13 @@ impl StatusArray {
         (self.address + index * self.ints * size_of::<c_int>()) as u64
     }
 
+    /// Writes the source of one status, and returns the one that it had.
+    pub fn replace_source(self, mpi: &Mpi, index: usize, source: c_int) -> Option<c_int> {
+        let field = (self.address_of(index) as *mut c_int).wrapping_add(first_public_field(mpi.family));
+        // SAFETY: the status is one of the array's, which MPI is about to write or has written.
+        (index < self.length).then(|| unsafe { field.replace(source) })
+    }
+
     /// A copy of one status. It is read an `int` at a time, as MPI has just written it: a wider read would have to wait.
     #[inline(always)]
     pub fn get(self, index: usize) -> Option<RawStatus> {

@@ -129,8 +129,11 @@ unsafe extern "C-unwind" fn qmpi_incref(kind: c_int, address: u64) -> c_int {
 #[unsafe(no_mangle)]
 unsafe extern "C-unwind" fn qmpi_handle_origin(kind: c_int, handle: Handle) -> c_int {
     let Some((mpi, kind)) = PROCESS.services.mpi().zip(Kind::of_handle(kind)) else { return raw::ORIGIN_NULL };
-    // SAFETY: MPI is asked only about a datatype, and the tool passes none that has been freed.
-    match unsafe { mpi.live(kind, handle) } {
+    // SAFETY: MPI is asked only about a datatype, and the tool keeps that alive meanwhile.
+    let live = unsafe {
+        if kind == Kind::Type { PROCESS.services.live_datatype(mpi, handle) } else { mpi.live(kind, handle) }
+    };
+    match live {
         None => raw::ORIGIN_NULL,
         Some(object) if Services::is_predefined(mpi, object) => raw::ORIGIN_PREDEFINED,
         Some(_) => raw::ORIGIN_USER,

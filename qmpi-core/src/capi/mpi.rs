@@ -84,9 +84,9 @@ unsafe fn live(kind: Kind, handle: Handle) -> Option<(&'static Mpi, LiveHandle)>
 
 #[unsafe(no_mangle)]
 unsafe extern "C-unwind" fn qmpi_type_size(datatype: Handle) -> i64 {
-    // SAFETY: the datatype has not been freed.
-    let found = unsafe { live(Kind::Type, datatype) };
-    found.map_or(0, |(mpi, live)| mpi.known_type_size(datatype).unwrap_or_else(|| mpi.type_size(live)))
+    let services = &PROCESS.services;
+    // SAFETY: the tool keeps the datatype alive while it asks about it.
+    services.running_mpi().map_or(0, |mpi| unsafe { services.type_size(mpi, datatype) })
 }
 
 #[unsafe(no_mangle)]

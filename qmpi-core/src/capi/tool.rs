@@ -1,9 +1,10 @@
 //! The functions through which a tool sets itself up.
 
 use super::{code_of, pointer_to};
+use crate::arch::export_with_return_address;
 use crate::chain::{ControlCallback, Instance, LifeEvent};
 use crate::runtime::PROCESS;
-use crate::services::Demand;
+use crate::services::{Demand, Owner};
 use qmpi_model::Function;
 use qmpi_sdk::raw::{self, Callback, ControlFn, EventFn};
 use std::ffi::{c_char, c_int};
@@ -103,17 +104,37 @@ extern "C-unwind" fn qmpi_want(tool: &Instance, what: c_int) -> c_int {
     if what & !(raw::WANT_OUTPUT | raw::WANT_RECEIVES | raw::WANT_REQUESTS) != 0 {
         return raw::ERR_ARG;
     }
+    let owner = if tool.is_sites() { Owner::Site } else { Owner::User };
     if what & raw::WANT_OUTPUT != 0
-        && let Err(why) = PROCESS.services.output.prepare()
+        && let Err(why) = PROCESS.services.output.prepare(owner)
     {
-        *tool.failure.lock() = Some(why.to_string());
+        *tool.failure.lock() = Some(if tool.is_sites() { why.to_string() } else { why.with_advice() });
         return raw::ERR_OUTPUT;
     }
     PROCESS.require(Demand::from_bits_truncate(what as u32));
     raw::SUCCESS
 }
 
+extern "C" fn output_directory(caller: usize) -> *const c_char {
+    pointer_to(PROCESS.services.output.directory(PROCESS.owner_of_calling_tool(caller)))
+}
+
+export_with_return_address! {
+    /// The site's tools may have another folder than the user's, so the answer depends on who asks.
+    qmpi_output_directory, output_directory
+}
+
 #[unsafe(no_mangle)]
-extern "C-unwind" fn qmpi_output_directory() -> *const c_char {
-    pointer_to(PROCESS.services.output.directory())
+extern "C-unwind" fn qmpi_tool_is_sites(tool: &Instance) -> c_int {
+    tool.is_sites().into()
+}
+
+#[unsafe(no_mangle)]
+extern "C-unwind" fn qmpi_tool_may_warn(tool: &Instance) -> c_int {
+    (!tool.is_sites() || PROCESS.services.output.take_site_warning(&PROCESS.services.life)).into()
+}
+
+#[unsafe(no_mangle)]
+extern "C-unwind" fn qmpi_escape_flag() -> *const c_int {
+    PROCESS.services.escape_flag.as_ptr()
 }

@@ -1,11 +1,13 @@
 //! The instances of tools, with the callbacks that each has registered.
 
 use super::Step;
+use crate::arch::fast_thread_local;
 use once_cell::race::OnceRef;
 use parking_lot::Mutex;
 use qmpi_model::Function;
 use qmpi_sdk::raw::{self, Callback, ControlFn, EventFn, Target};
 use qmpi_select::{Choice, MAX_TOOLS};
+use std::cell::Cell;
 use std::ffi::{CStr, CString, c_int, c_void};
 use std::sync::atomic::{AtomicBool, AtomicPtr, Ordering::*};
 
@@ -37,6 +39,14 @@ struct OptionValue {
     value: CString,
 }
 
+/// The site's tools have the positions from this one on, so that they stay behind any that the program adds.
+pub const SITE_POSITIONS: usize = MAX_TOOLS;
+
+fast_thread_local! {
+    /// The instance whose life-cycle callback is running on this thread.
+    unsafe zeroed fn notified() -> Cell<Option<&'static Instance>> = "qmpi_notified"
+}
+
 /// What a `qmpi_tool *` points to. It is never freed.
 #[repr(C)]
 pub struct Instance {
@@ -45,7 +55,7 @@ pub struct Instance {
     control: AtomicPtr<ControlCallback>,
     /// Set once its `init` has succeeded; cleared on a rank outside `ranks=`, and at the end.
     is_active: AtomicBool,
-    /// Its place in the chain, from 0.
+    /// Its place in the chain, from 0 or from [`SITE_POSITIONS`].
     pub position: usize,
     pub choice: Choice,
     pub name: CString,
@@ -62,13 +72,15 @@ impl Instance {
         let c_string = |text: &str| CString::new(text).unwrap_or_default();
         let options =
             choice.options.iter().map(|(key, value)| OptionValue { key: key.clone(), value: c_string(value) });
+        let ranks =
+            choice.ranks.as_ref().map(|ranks| OptionValue { key: "ranks".into(), value: c_string(&ranks.to_string()) });
         Box::leak(Box::new(Instance {
             target: Target { send: send_to_one },
             control: AtomicPtr::default(),
             is_active: false.into(),
             position,
             name: c_string(&choice.name),
-            options: options.collect(),
+            options: options.chain(ranks).collect(),
             steps: Mutex::new(vec![None; Function::COUNT]),
             events: Mutex::default(),
             failure: Mutex::default(),
@@ -79,6 +91,16 @@ impl Instance {
     #[inline]
     pub fn is_active(&self) -> bool {
         self.is_active.load(Relaxed)
+    }
+
+    /// Whether `QMPI_SITE_TOOLS` names it.
+    pub fn is_sites(&self) -> bool {
+        self.position >= SITE_POSITIONS
+    }
+
+    /// The instance whose life-cycle callback is running on this thread.
+    pub fn being_notified() -> Option<&'static Instance> {
+        notified().get()
     }
 
     pub fn deactivate(&self) {
@@ -125,13 +147,15 @@ impl Instance {
         self.events.lock().iter().any(|registered| registered.event == event)
     }
 
-    pub fn notify(&self, event: LifeEvent) {
+    pub fn notify(&'static self, event: LifeEvent) {
+        let outer = notified().replace(Some(self));
         // A copy, because a callback may register another.
         let callbacks = self.events.lock().clone();
         for registered in callbacks.into_iter().filter(|registered| registered.event == event) {
             // SAFETY: the tool gave this state with this callback.
             unsafe { (registered.callback)(registered.state as _) }
         }
+        notified().set(outer);
     }
 }
 
@@ -191,17 +215,39 @@ unsafe extern "C-unwind" fn send_to_all(target: *const Target, command: c_int, a
 pub struct Instances {
     /// The target `*`. It comes first, so that it leads back to the list.
     everyone: Target,
-    by_position: [OnceRef<'static, Instance>; MAX_TOOLS],
+    /// The user's, and from [`SITE_POSITIONS`] on the site's.
+    by_position: [OnceRef<'static, Instance>; SITE_POSITIONS + MAX_TOOLS],
+    /// Those whose `init` has failed. Their keys may still be in use, and a leak checker must find them.
+    failed: Mutex<Vec<&'static Instance>>,
 }
 
 impl Instances {
     pub const fn new() -> Instances {
-        Instances { everyone: Target { send: send_to_all }, by_position: [const { OnceRef::new() }; _] }
+        Instances {
+            everyone: Target { send: send_to_all },
+            by_position: [const { OnceRef::new() }; _],
+            failed: Mutex::new(Vec::new()),
+        }
     }
 
     #[inline]
     pub fn all(&self) -> impl Iterator<Item = &'static Instance> + Clone {
-        self.by_position.iter().map_while(OnceRef::get)
+        self.users().chain(self.sites())
+    }
+
+    /// Those that the user or the program has asked for.
+    #[inline]
+    pub fn users(&self) -> impl Iterator<Item = &'static Instance> + Clone {
+        self.by_position[..SITE_POSITIONS].iter().map_while(OnceRef::get)
+    }
+
+    #[inline]
+    pub fn sites(&self) -> impl Iterator<Item = &'static Instance> + Clone {
+        self.by_position[SITE_POSITIONS..].iter().map_while(OnceRef::get)
+    }
+
+    pub fn keep_failed(&self, instance: &'static Instance) {
+        self.failed.lock().push(instance);
     }
 
     pub fn active(&self) -> impl Iterator<Item = &'static Instance> + Clone {

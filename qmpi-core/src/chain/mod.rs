@@ -8,12 +8,13 @@ mod last_link;
 mod link;
 
 pub use call::{Flags, ValidCall, count_pointers, counts_by_value, counts_fit};
-pub use instance::{ControlCallback, Instance, Instances, LifeEvent};
+pub use instance::{ControlCallback, Instance, Instances, LifeEvent, SITE_POSITIONS};
 pub use last_link::{deliver, deliver_any, last_step, raise};
 pub(crate) use link::service_step;
 pub use link::{Next, Step, run_service};
 
 use crate::arch::Heads;
+use parking_lot::Mutex;
 use qmpi_model::Function;
 use qmpi_sdk::raw::Link;
 use std::ffi::c_int;
@@ -39,6 +40,8 @@ pub struct Chain {
     first_tools: Heads,
     /// Each function's first link after `Plan::tools`.
     first_services: Heads,
+    /// The addresses of the chains that have been replaced. A call may still be in one, and a leak checker must find them.
+    retired: Mutex<Vec<usize>>,
 }
 
 /// The link that `start` holds, and those after it.
@@ -53,6 +56,7 @@ impl Chain {
             heads,
             first_tools: [const { AtomicPtr::new(null_mut()) }; _],
             first_services: [const { AtomicPtr::new(null_mut()) }; _],
+            retired: Mutex::new(Vec::new()),
         }
     }
 
@@ -74,7 +78,10 @@ impl Chain {
             self.first_services[index].store(first.add(first_service), Release);
             self.first_tools[index].store(first.add(first_tool), Release);
         }
-        self.heads[index].store(first, Release);
+        let replaced = self.heads[index].swap(first, AcqRel);
+        if !replaced.is_null() {
+            self.retired.lock().push(replaced as usize);
+        }
         true
     }
 

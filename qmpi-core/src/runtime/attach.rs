@@ -9,10 +9,12 @@ use super::objects::{LoadedObjects, Party};
 use super::tools::OpenTool;
 use crate::abi::{Library, Mpi};
 use crate::arch::DISPATCH;
+use crate::chain::SITE_POSITIONS;
 use crate::names::Form;
 use crate::support::{fatal, keeping_errno};
 use parking_lot::Mutex;
 use qmpi_model::Kind;
+use qmpi_select::recognise::{UnknownMpi, refuse_translator};
 use std::sync::atomic::{AtomicBool, Ordering::*};
 
 /// How far the tools that the environment lists have come.
@@ -50,16 +52,22 @@ impl Process {
         self.attachment.is_ready.load(Acquire)
     }
 
-    fn identify_mpi(&'static self, real: &LoadedObject) {
-        let find = |name: &str| real.image.find(name);
+    fn identify_mpi(&'static self, objects: &LoadedObjects, real: &LoadedObject) -> Result<(), UnknownMpi> {
+        // A translator may stand in front of an MPI that we know, and take handles of its own.
+        for object in objects.all() {
+            refuse_translator(|name| object.image.defines(name))?;
+        }
+        let is_needed = |object: &LoadedObject| real.image.needed().any(|name| Some(name) == object.image.soname());
+        let core = objects.all().iter().find(|object| object.is_open_mpi_core() && is_needed(object));
+        let find = |name: &str| real.image.find(name).or_else(|| core?.image.find(name));
         let find_object = |name: &str| find(name).map(|own| qmpi_loader::first_definition(name).unwrap_or(own));
-        let identified =
-            Mpi::identify(&Library { find: &find, find_object: &find_object, static_data: real.image.static_data() });
+        let identified = Mpi::identify(&Library { find: &find, find_object: &find_object })?;
         DISPATCH.set_handle_width(identified.handle_width(Kind::Comm));
         let mpi = self.services.set_mpi(identified);
         for form in Form::all() {
             DISPATCH.real[form.index()].store(mpi.functions.real(form).unwrap_or(0), Release);
         }
+        Ok(())
     }
 
     /// Finds what each form's last link calls. A tool that is both preloaded and in the chain does not count.
@@ -82,7 +90,9 @@ impl Process {
     fn find_mpi_and_open_tools(&'static self, objects: &LoadedObjects, caller: usize) -> qmpi_sdk::Result<()> {
         if let Some(real) = self.mpi_object(objects).filter(|_| self.services.mpi().is_none()) {
             real.pin_once();
-            self.identify_mpi(real);
+            if let Err(unknown) = self.identify_mpi(objects, real) {
+                return self.refuse(objects, unknown);
+            }
             self.find_profilers(objects, caller);
             // From their constructors on, tools' own calls can pass the services.
             self.build_chains();
@@ -106,7 +116,11 @@ impl Process {
         *listed = ListedTools::Starting;
         drop(listed);
         for tool in open {
-            self.start_tool(tool)?;
+            if tool.position >= SITE_POSITIONS {
+                self.start_site_tool(tool);
+            } else {
+                self.start_tool(tool)?;
+            }
         }
         *self.attachment.listed.lock() = ListedTools::Started;
         Ok(true)
@@ -119,7 +133,13 @@ impl Process {
         }
         // A tool may have been loaded before MPI was.
         for instance in self.instances.all() {
-            self.check_abi(&instance.choice)?;
+            match self.check_abi(&instance.choice) {
+                Err(error) if instance.is_sites() => {
+                    instance.deactivate();
+                    self.warn_for_site(error);
+                }
+                checked => checked?,
+            }
         }
         self.find_profilers(objects, caller);
         self.build_chains();
@@ -145,7 +165,7 @@ impl Process {
     #[cold]
     pub(super) fn attach(&'static self, caller: usize) {
         // Under the set-up lock, this is a tool's `init` calling back.
-        if !self.setup.is_held_by_this_thread() {
+        if !self.setup.is_held_by_this_thread() && self.refusal.get().is_none() {
             keeping_errno(|| self.try_to_attach(caller)).unwrap_or_else(|error| fatal(error));
         }
     }

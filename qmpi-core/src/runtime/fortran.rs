@@ -6,6 +6,7 @@ use super::rebind::Importer;
 use crate::frontends::fortran::Gate;
 use crate::names::FortranName;
 use qmpi_model::{Function, Traits};
+use std::sync::atomic::Ordering::Relaxed;
 
 impl LoadedObjects {
     /// A name's definition in any Fortran library of MPI's.
@@ -16,6 +17,12 @@ impl LoadedObjects {
             .enumerate()
             .filter(|(index, object)| object.is_mpi || self.party(*index) == Party::Binding);
         libraries.into_iter().find_map(|(_, library)| Definition::within(library, name))
+    }
+
+    /// A name's definition in a converter of 8-byte integers, if the loader finds that before the binding.
+    fn converter_definition(&self, name: FortranName) -> Option<Definition<'_>> {
+        let before_binding = self.all().iter().take_while(|object| !object.is_binding());
+        before_binding.filter(|object| object.is_converter()).find_map(|object| Definition::within(object, name.name()))
     }
 
     /// The same routine under its profiling name, which no preloaded profiler hides from the gate.
@@ -41,14 +48,17 @@ impl LoadedObjects {
 impl Importer<'_> {
     /// Where the application's call to a Fortran name leads: to a thunk if anything watches it, and else straight on.
     pub fn fortran_slot(self, name: FortranName) -> Option<usize> {
+        let converter = self.objects.converter_definition(name);
+        self.process.fortran_routines.has_long_integers.fetch_or(converter.is_some(), Relaxed);
         if self.process.chain.is_chained(name.function())
-            && let Some(routine) = self.objects.profiling_definition(name)
+            && let Some(routine) = converter.or_else(|| self.objects.profiling_definition(name))
         {
             routine.object.pin_once();
             let gate = self.objects.gate_of(name.function());
             return Some(self.process.fortran_routines.thunk::<Process>(name, routine.address, gate));
         }
-        let routine = self.native(name.name()).or_else(|| self.objects.fortran_definition(name.name()))?;
+        let native = self.native(name.name()).filter(|native| converter.is_none() || !native.object.is_binding());
+        let routine = native.or(converter).or_else(|| self.objects.fortran_definition(name.name()))?;
         routine.object.pin_once();
         Some(routine.address)
     }

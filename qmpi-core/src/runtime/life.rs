@@ -4,10 +4,12 @@ use super::{PROCESS, Process};
 use crate::abi::Mpi;
 use crate::chain::{Flags, Instance, LifeEvent, Next, Step, ValidCall, service_step};
 use crate::services::{Interest, Model};
-use crate::support::{keeping_errno, say};
+use crate::support::{fatal, keeping_errno, say};
 use qmpi_model::Function;
 use qmpi_select::Style;
+use qmpi_select::recognise::UnknownMpi;
 use std::ffi::c_int;
+use std::sync::atomic::Ordering::Relaxed;
 
 /// Whether MPI comes up or goes down in this function.
 pub fn is_life_event(function: Function) -> bool {
@@ -45,7 +47,24 @@ impl Process {
         keeping_errno(|| self.with_setup_lock(&work).unwrap_or_else(&work));
     }
 
+    /// Stands aside if the MPI, now that it runs, shows another ABI than its library did. Returns whether it did.
+    fn refuse_wrong_abi(&'static self, mpi: &Mpi) -> bool {
+        if mpi.answers_in_its_abi() {
+            return false;
+        }
+        let unknown = UnknownMpi(format!("{}, whose handles are not those of {}", mpi.name(), mpi.family));
+        self.with_objects(|objects| self.refuse(objects, unknown)).unwrap_or_else(|error| fatal(error));
+        self.update_chains();
+        true
+    }
+
     fn came_up(&'static self, mpi: &Mpi, model: Model) {
+        if model == Model::World && self.refuse_wrong_abi(mpi) {
+            return;
+        }
+        let objects = self.objects.current();
+        let of_mpi = objects.all().iter().filter(|object| object.is_part_of_mpi);
+        mpi.set_static_data(of_mpi.map(|object| object.span.clone()).collect());
         self.in_step_with_setup(|| {
             let life = &self.services.life;
             let is_first_start = life.world_rank() < 0;
@@ -74,6 +93,7 @@ impl Process {
     /// For a program that has started MPI where we could not see it, as through `PMPI_Init`.
     pub(super) fn notice_running_mpi(&'static self) {
         if let Some(mpi) = self.services.mpi().filter(|mpi| mpi.live_world().is_some()) {
+            self.services.has_unseen_handles.store(true, Relaxed);
             self.came_up(mpi, Model::World);
         }
     }

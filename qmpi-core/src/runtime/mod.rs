@@ -13,15 +13,19 @@ mod exit;
 mod finish_guard;
 mod fortran;
 mod life;
+mod lookups;
 mod object;
 mod objects;
 mod rebind;
+mod refusal;
+mod relay;
 mod setup_lock;
+mod site;
 mod startup;
 mod tools;
 mod wiring;
 
-use crate::arch::{self, Arguments, Caller, DISPATCH, Returned, Upcalls};
+use crate::arch::{Arguments, Caller, DISPATCH, Returned, Upcalls};
 use crate::chain::{Chain, Instances, ValidCall};
 use crate::frontends::draft::DraftTools;
 use crate::frontends::fortran::FortranRoutines;
@@ -30,7 +34,9 @@ use crate::frontends::{self, pmpi};
 use crate::names::{Form, Symbol};
 use crate::services::Services;
 use crate::support::keeping_errno;
+use once_cell::race::OnceBox;
 use qmpi_sdk::raw;
+use qmpi_select::recognise::UnknownMpi;
 use std::ffi::{c_char, c_int, c_void};
 use std::ops::Range;
 
@@ -45,6 +51,8 @@ pub struct Process {
     objects: objects::ObjectCache,
     arrivals: arrival::Arrivals,
     attachment: attach::Attachment,
+    refusal: OnceBox<UnknownMpi>,
+    constructing: startup::Constructing,
     setup: setup_lock::SetupLock,
     tools: tools::ToolLoader,
     wiring: wiring::Wiring,
@@ -62,6 +70,8 @@ pub static PROCESS: Process = Process {
     objects: objects::ObjectCache::new(),
     arrivals: arrival::Arrivals::new(),
     attachment: attach::Attachment::new(),
+    refusal: OnceBox::new(),
+    constructing: startup::Constructing::new(),
     setup: setup_lock::SetupLock::new(),
     tools: tools::ToolLoader::new(),
     wiring: wiring::Wiring::new(),
@@ -95,10 +105,14 @@ impl Upcalls for Process {
         unsafe { PROCESS.drafts.continue_call(&PROCESS.chain, form, arguments) }
     }
 
-    unsafe extern "C" fn answer_dlsym(_scope: *mut c_void, name: *const c_char) -> usize {
-        // SAFETY: the name is null or terminated, and the tool keeps it until `dlsym` returns.
-        let imported = unsafe { raw::text(name) }.and_then(|name| object::Imported::named(name.to_bytes()));
-        imported.and_then(object::Imported::form).and_then(|form| PROCESS.pmpi_tool_entry(form)).unwrap_or(0)
+    unsafe extern "C" fn answer_dlsym(scope: *mut c_void, name: *const c_char, is_tools: bool) -> usize {
+        // SAFETY: the name is null or terminated, and the caller keeps it until `dlsym` returns.
+        let Some(name) = (unsafe { raw::text(name) }) else { return 0 };
+        if is_tools {
+            return PROCESS.look_up_for_tool(name).unwrap_or(0);
+        }
+        // SAFETY: the caller is passing the scope to `dlsym`.
+        unsafe { PROCESS.look_up_for_program(scope, name) }.unwrap_or(0)
     }
 }
 
@@ -110,9 +124,4 @@ impl UnwindHost for Process {
     fn unwinders() -> &'static Unwinders {
         &PROCESS.unwinders
     }
-}
-
-/// The address of the `dlsym` that PMPI tools get.
-fn tool_dlsym() -> usize {
-    arch::tool_dlsym::<Process> as arch::Code as usize
 }

@@ -5,6 +5,8 @@ use crate::names::{Form, Symbol};
 use once_cell::race::{OnceBool, OnceBox};
 use qmpi_loader::{Object, Relocation, RelocationKind};
 use qmpi_model::Function;
+use qmpi_select::recognise::{OPEN_MPI_CORE, refuse_translator};
+use std::ops::Range;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
@@ -16,7 +18,7 @@ pub enum ToolKind {
     Pmpi,
 }
 
-/// A function of libc or libunwind for which a tool gets our own version.
+/// A function of libc or libunwind for which a tool gets our own version. The application gets only `dlsym`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Hook {
     /// Registers an exit handler, or the destructor of a C++ static.
@@ -94,10 +96,15 @@ pub struct LoadedObject {
     object: Object,
     /// It is `libqmpi.so`.
     pub is_ours: bool,
+    /// It is an MPI, or a library that translates calls to one.
     pub is_mpi: bool,
+    /// It is an MPI, the library that holds most of Open MPI 6, or a plugin of Open MPI's.
+    pub is_part_of_mpi: bool,
+    /// From its first byte to its last.
+    pub span: Range<usize>,
     /// It takes MPI's names from other objects, or has been seen to call one.
     pub calls_mpi: AtomicBool,
-    calls_dlsym: bool,
+    pub calls_dlsym: bool,
     pub tool_kind: OnceLock<ToolKind>,
     /// Its imports are as we last bound them.
     pub is_rebound: AtomicBool,
@@ -119,7 +126,7 @@ impl std::ops::Deref for LoadedObject {
 }
 
 pub fn looks_like_mpi(name: &[u8]) -> bool {
-    [&b"MPI_"[..], b"PMPI_", b"mpi_", b"pmpi_"].iter().any(|prefix| name.starts_with(prefix))
+    [&b"MPI_"[..], b"PMPI_", b"MPIX_", b"mpi_", b"pmpi_"].iter().any(|prefix| name.starts_with(prefix))
 }
 
 /// An address inside `libqmpi.so`.
@@ -130,7 +137,8 @@ pub fn own_address() -> usize {
 impl LoadedObject {
     pub fn new(object: Object) -> LoadedObject {
         let image = &object.image;
-        let is_mpi = qmpi_select::MPI_MARKS.iter().all(|name| image.defines(name));
+        let is_mpi = qmpi_select::MPI_MARKS.iter().all(|name| image.defines(name))
+            || (image.defines("MPI_Init") && refuse_translator(|name| image.defines(name)).is_err());
         let (mut calls_mpi, mut calls_dlsym) = (is_mpi, false);
         for name in image.undefined() {
             calls_mpi |= looks_like_mpi(name);
@@ -139,7 +147,9 @@ impl LoadedObject {
         if !calls_mpi && object.is_program() {
             calls_mpi = image.relocations().any(|relocation| looks_like_mpi(relocation.name));
         }
-        LoadedObject {
+        let mut loaded = LoadedObject {
+            is_part_of_mpi: is_mpi,
+            span: image.span(),
             is_ours: image.contains(own_address()),
             is_mpi,
             calls_mpi: calls_mpi.into(),
@@ -152,7 +162,9 @@ impl LoadedObject {
             wraps_mpi: OnceBool::new(),
             is_pinned: false.into(),
             object,
-        }
+        };
+        loaded.is_part_of_mpi |= loaded.is_open_mpi_core() || loaded.is_component();
+        loaded
     }
 
     pub fn belongs_to_tool(&self) -> bool {
@@ -174,6 +186,15 @@ impl LoadedObject {
     pub fn is_binding(&self) -> bool {
         let marks = ["pmpi_comm_get_attr_", "pmpi_comm_get_attr_f08_", "pmpir_comm_get_attr_f08_"];
         !self.is_mpi && marks.iter().any(|name| self.image.defines(name))
+    }
+
+    /// Whether it is Intel's `libmpi_ilp64.so`, whose routines take 8-byte integers and call those of the binding.
+    pub fn is_converter(&self) -> bool {
+        self.image.defines("ilp64_mpirinitf_")
+    }
+
+    pub fn is_open_mpi_core(&self) -> bool {
+        self.file_name().starts_with(OPEN_MPI_CORE.as_bytes())
     }
 
     /// Whether it is one of the plugins that Open MPI loads for itself.

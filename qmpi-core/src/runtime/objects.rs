@@ -81,7 +81,7 @@ impl LoadedObjects {
         } else if object.is_binding() {
             Some(Party::Binding)
         } else {
-            (object.is_mpi || object.is_component() || object.is_profiler()).then_some(Party::Below)
+            (object.is_part_of_mpi || object.is_converter() || object.is_profiler()).then_some(Party::Below)
         }
     }
 
@@ -178,8 +178,14 @@ impl Process {
         LOADER_LOCK.hold(|| work(&self.objects.current()))
     }
 
-    /// The real MPI: the one that we have attached to, or else the first. One inside the program is out of reach.
+    /// The real MPI: the one that we have attached to, or else the first. One inside the program is out of reach, and
+    /// one that we have refused does not count.
     pub(super) fn mpi_object<'a>(&self, objects: &'a LoadedObjects) -> Option<&'a Arc<LoadedObject>> {
+        self.any_mpi_object(objects).filter(|_| self.refusal.get().is_none())
+    }
+
+    /// The same, even if we have refused it.
+    pub(super) fn any_mpi_object<'a>(&self, objects: &'a LoadedObjects) -> Option<&'a Arc<LoadedObject>> {
         match self.real_function(Form::plain(Function::INIT)) {
             Some(attached) => objects.at(attached),
             None => objects.all().iter().find(|object| object.is_mpi).filter(|object| !object.is_program()),

@@ -4,7 +4,7 @@
 
 use super::object::{Hook, Import, Imported, LoadedObject, ToolKind};
 use super::objects::{Definition, LoadedObjects, Party};
-use super::{Process, entry, exit, life};
+use super::{Process, entry, exit, life, lookups};
 use crate::arch::{Caller, DISPATCH};
 use crate::frontends::pmpi::unwind;
 use crate::names::{Form, FortranName, Symbol};
@@ -102,7 +102,8 @@ impl<'a> Importer<'a> {
         let first = qmpi_loader::first_definition(symbol.name()).and_then(|address| self.objects.at(address));
         let mut before_us = self.objects.all().iter().take_while(|object| !object.is_ours);
         first.is_some_and(|first| {
-            let is_own_definition = !first.is_mpi && !first.is_binding() && first.image.defines(symbol.name());
+            let is_mpis = first.is_mpi || first.is_binding() || first.is_converter();
+            let is_own_definition = !is_mpis && first.image.defines(symbol.name());
             is_own_definition && before_us.any(|earlier| Arc::ptr_eq(earlier, first))
         })
     }
@@ -137,7 +138,10 @@ impl<'a> Importer<'a> {
             BindingTarget::Undefined => (import.is_weak && current == stub).then_some(0),
             BindingTarget::Ours if current == 0 => (import.kind == RelocationKind::GotEntry).then_some(stub),
             BindingTarget::Ours => {
-                let is_past_us = self.objects.at(current).is_some_and(|object| object.is_mpi || object.is_binding());
+                let is_past_us = self
+                    .objects
+                    .at(current)
+                    .is_some_and(|object| object.is_mpi || object.is_binding() || object.is_converter());
                 is_past_us.then_some(stub)
             }
         }
@@ -160,6 +164,7 @@ impl<'a> Importer<'a> {
             Imported::Mpi(symbol) if import.kind == RelocationKind::JumpSlot => self.for_jump_slot(symbol),
             Imported::Mpi(symbol) => self.for_pointer(import, symbol),
             Imported::Profiling(form) if import.kind != RelocationKind::Data => self.for_profiling_name(form),
+            Imported::Hook(Hook::Dlsym) if import.kind != RelocationKind::Data => Some(lookups::dlsym_for_program()),
             Imported::Profiling(_) | Imported::Hook(_) => None,
         }
     }
@@ -211,7 +216,7 @@ impl<'a> Importer<'a> {
 
     fn for_pmpi_tool(self, imported: Imported) -> Option<usize> {
         match imported {
-            Imported::Hook(Hook::Dlsym) => Some(super::tool_dlsym()),
+            Imported::Hook(Hook::Dlsym) => Some(lookups::dlsym_for_tools()),
             Imported::Hook(Hook::Backtrace) => Some(unwind::backtrace_address::<Process>()),
             Imported::Hook(Hook::UnwindStep(variant)) => unwind::step_address::<Process>(variant, |name| {
                 self.objects.all().iter().find_map(|object| object.image.find(name))
@@ -258,7 +263,7 @@ impl<'a> Importer<'a> {
 
     fn is_due(self, extent: Extent) -> bool {
         let object = self.object();
-        if object.is_ours || !(object.calls_mpi.load(Relaxed) || object.belongs_to_tool()) {
+        if object.is_ours || !(object.calls_mpi.load(Relaxed) || object.calls_dlsym || object.belongs_to_tool()) {
             return false;
         }
         let has_changed_party = || object.was_applications.load(Relaxed) != (self.party() == Party::Application);
@@ -272,6 +277,11 @@ impl<'a> Importer<'a> {
             .iter()
             .filter_map(|import| Some(Write { place: import.place, value: self.decide(import)? }));
         patch(object, writes.collect());
+        if self.party() == Party::Application && !object.is_rebound.load(Acquire) && object.calls_mpi.load(Relaxed) {
+            for name in object.image.undefined() {
+                self.process.note_import(name);
+            }
+        }
         object.was_applications.store(self.party() == Party::Application, Relaxed);
         object.is_rebound.store(true, Release);
     }
@@ -303,6 +313,17 @@ impl Process {
         }
     }
 
+    /// Notes whether a name that the application takes from MPI lets it make handles that we do not see: a profiling
+    /// name, an extension, or a routine of `mpi_f08` that makes a datatype for an array section.
+    pub(super) fn note_import(&self, name: &[u8]) {
+        let is_unseen = match Imported::named(name) {
+            Some(Imported::Profiling(form)) => form.function().is(Traits::MAKES),
+            Some(Imported::Mpi(symbol)) => symbol.name().contains("_f08ts"),
+            _ => [&b"MPIX_"[..], b"mpix_", b"pmpi_", b"pmpir_"].iter().any(|prefix| name.starts_with(prefix)),
+        };
+        self.services.has_unseen_handles.fetch_or(is_unseen, Relaxed);
+    }
+
     /// Where a PMPI tool's call to a form enters, unless the MPI is known to lack it.
     pub(super) fn pmpi_tool_entry(&self, form: Form) -> Option<usize> {
         self.services.mpi().is_none_or(|mpi| mpi.functions.real(form).is_some()).then(|| entry(form, Caller::Tool))
@@ -320,7 +341,7 @@ impl Process {
     pub(super) fn show_available_names(&self, objects: &LoadedObjects) {
         let ours = self.objects.ours();
         let write = |name, visibility| ours.image.visibility_write(name, visibility);
-        let writes = match self.mpi_object(objects) {
+        let writes = match self.any_mpi_object(objects) {
             Some(real) => {
                 let visibility =
                     |form| if self.is_available(real, form) { Visibility::Shown } else { Visibility::Hidden };

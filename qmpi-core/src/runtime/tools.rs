@@ -5,11 +5,11 @@ use super::objects::{LoadedObjects, Party};
 use super::rebind::Extent;
 use super::{Process, entry};
 use crate::arch::Caller;
-use crate::chain::Instance;
+use crate::chain::{Instance, SITE_POSITIONS};
 use crate::frontends::draft::Registration;
 use crate::frontends::pmpi;
 use crate::names::Form;
-use crate::support::say;
+use crate::support::{say, this_thread};
 use once_cell::race::OnceBox;
 use parking_lot::Mutex;
 use qmpi_model::Function;
@@ -22,8 +22,11 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
+/// The variables that list the user's tools.
+pub const USER_LISTS: [&str; 2] = ["QMPI_TOOLS", "MPIR_CVAR_QMPI_TOOL_LIST"];
+
 /// What starts a tool.
-enum Starter {
+pub enum Starter {
     Native(Arc<LoadedObject>),
     Pmpi(Arc<LoadedObject>),
     Draft(Registration),
@@ -31,9 +34,9 @@ enum Starter {
 
 /// A tool whose library is loaded, and whose `init` has not run.
 pub struct OpenTool {
-    choice: Choice,
-    position: usize,
-    starter: Starter,
+    pub choice: Choice,
+    pub position: usize,
+    pub starter: Starter,
 }
 
 /// A tool's `dlopen` that is in progress.
@@ -50,11 +53,6 @@ pub struct ToolLoader {
     opening_thread: AtomicUsize,
     opening: Mutex<Option<Opening>>,
     has_lent_library: AtomicBool,
-}
-
-fn this_thread() -> usize {
-    // SAFETY: `pthread_self` has no preconditions.
-    unsafe { libc::pthread_self() as usize }
 }
 
 impl ToolLoader {
@@ -92,8 +90,9 @@ fn describe(instance: &Instance) -> String {
     let choice = &instance.choice;
     let functions = Function::all().filter(|&function| instance.step(function).is_some()).count();
     let options: String = choice.options.iter().map(|(key, value)| format!(" {key}={value}")).collect();
-    let (place, style, path) = (instance.position + 1, choice.file.style, choice.file.path.display());
-    format!("tool {place}: {} ({style:?}, {path}), {functions} functions{options}", choice.name)
+    let (place, style, path) = (instance.position % SITE_POSITIONS + 1, choice.file.style, choice.file.path.display());
+    let owner = if instance.is_sites() { "the site's " } else { "" };
+    format!("{owner}tool {place}: {} ({style:?}, {path}), {functions} functions{options}", choice.name)
 }
 
 fn run_native_init(instance: &'static Instance, library: &LoadedObject) -> Result<()> {
@@ -110,7 +109,7 @@ fn run_native_init(instance: &'static Instance, library: &LoadedObject) -> Resul
 
 /// These functions run under the loader's lock. What another thread loaded meanwhile would be taken for the tool's.
 impl Process {
-    fn places(&self) -> &Places {
+    pub(super) fn places(&self) -> &Places {
         self.tools.places.get_or_init(|| {
             let library = PathBuf::from(OsStr::from_bytes(self.objects.ours().path.to_bytes()));
             Box::new(Places::new(library.canonicalize().unwrap_or(library).parent().unwrap_or(Path::new("/"))))
@@ -222,7 +221,7 @@ impl Process {
         self.services.mpi().map_or(Ok(()), |mpi| choice.file.check_abi(mpi.family, &mpi.name()))
     }
 
-    fn open_tool(&self, entry: &spec::Entry, earlier: &[&Choice]) -> Result<OpenTool> {
+    pub(super) fn open_tool(&self, entry: &spec::Entry, earlier: &[&Choice], position: usize) -> Result<OpenTool> {
         let choice = qmpi_select::choose(entry, self.places(), earlier, |name| self.draft_named(name).is_some())?;
         self.check_abi(&choice)?;
         let starter = match choice.file.style {
@@ -230,18 +229,19 @@ impl Process {
             Style::Pmpi => Starter::Pmpi(self.open_library(&choice.file.path, ToolKind::Pmpi)?),
             Style::Draft => Starter::Draft(self.open_draft(&choice)?),
         };
-        Ok(OpenTool { choice, position: earlier.len(), starter })
+        Ok(OpenTool { choice, position, starter })
     }
 
     pub(super) fn open_listed_tools(&self) -> Result<Vec<OpenTool>> {
         let mut open: Vec<OpenTool> = Vec::new();
-        for list in ["QMPI_TOOLS", "MPIR_CVAR_QMPI_TOOL_LIST"].into_iter().filter_map(variable) {
+        for list in USER_LISTS.into_iter().filter_map(variable) {
             for entry in spec::parse(&list.to_string_lossy())? {
                 let earlier: Vec<&Choice> = open.iter().map(|tool| &tool.choice).collect();
-                let tool = self.open_tool(&entry, &earlier)?;
+                let tool = self.open_tool(&entry, &earlier, earlier.len())?;
                 open.push(tool);
             }
         }
+        open.extend(self.open_site_tools(&open));
         Ok(open)
     }
 
@@ -270,14 +270,18 @@ impl Process {
         OpenTool { choice, position, starter }: OpenTool,
     ) -> Result<&'static Instance> {
         let instance = Instance::new(choice, position);
-        match &starter {
-            Starter::Native(library) => run_native_init(instance, library)?,
+        let started = match &starter {
+            Starter::Native(library) => run_native_init(instance, library),
             Starter::Pmpi(library) => {
                 // SAFETY: the addresses are those of the tool's own functions, and it is never unloaded.
-                unsafe { pmpi::install(instance, &self.services, |name| library.image.find(name)) }?
+                unsafe { pmpi::install(instance, &self.services, |name| library.image.find(name)) }
             }
-            Starter::Draft(registration) => self.drafts.install(instance, registration)?,
+            Starter::Draft(registration) => self.drafts.install(instance, registration),
+        };
+        if started.is_err() {
+            self.instances.keep_failed(instance);
         }
+        started?;
         if !self.instances.add(instance) {
             let name = &instance.choice.file.name;
             return Err(Error::new(raw::ERR_BAD_TOOL, format!("the tool `{name}` added a tool in its init")));
@@ -292,7 +296,7 @@ impl Process {
             if self.services.life.has_begun() {
                 return Some(Err(Error { code: raw::ERR_TOO_LATE, cause: None }));
             }
-            (self.instances.all().count() == tool.position).then(|| self.start_tool(tool))
+            (self.instances.users().count() == tool.position).then(|| self.start_tool(tool))
         });
         let busy = "a constructor cannot add a tool while another thread is starting one";
         started.unwrap_or_else(|| Some(Err(Error::new(raw::ERR_BAD_TOOL, busy))))
@@ -301,6 +305,7 @@ impl Process {
     /// `QMPI_Tool_add`.
     pub fn add_tool(&'static self, text: &str) -> Result<()> {
         self.ensure_attached();
+        self.check_mpi_is_known()?;
         if self.services.life.has_begun() {
             return Error::check(raw::ERR_TOO_LATE);
         }
@@ -308,8 +313,16 @@ impl Process {
             return Err(Error::new(raw::ERR_ARG, format!("QMPI_Tool_add takes one tool, and got {text:?}")));
         };
         let instance = loop {
-            let earlier: Vec<&Choice> = self.instances.all().map(|instance| &instance.choice).collect();
-            let tool = self.with_objects(|_| self.open_tool(entry, &earlier))?;
+            let position = self.instances.users().count();
+            // The site's tools count for a name only in the same folder, and a PMPI tool can stand only once.
+            let counts = |other: &&Instance| {
+                !other.is_sites() || other.choice.file.style == Style::Pmpi || Self::do_names_collide()
+            };
+            let earlier: Vec<&Choice> = self.instances.all().filter(counts).map(|instance| &instance.choice).collect();
+            if position >= SITE_POSITIONS {
+                return Err(Error::new(raw::ERR_LIMIT, format!("more than {SITE_POSITIONS} tools in the chain")));
+            }
+            let tool = self.with_objects(|_| self.open_tool(entry, &earlier, position))?;
             if let Some(started) = self.start_added_tool(tool) {
                 break started?;
             }

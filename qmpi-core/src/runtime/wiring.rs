@@ -57,6 +57,9 @@ impl Process {
         instances: &[&Instance],
         interest: &Interest,
     ) -> Plan {
+        if self.refusal.get().is_some() {
+            return Plan { before_tools: vec![], tools: vec![], services: vec![], last: last_step(mpi, function) };
+        }
         let mut plan = Plan {
             before_tools: self.services.steps_before_tools(function, interest),
             tools: instances.iter().filter_map(|instance| instance.step(function)).collect(),
@@ -65,6 +68,7 @@ impl Process {
         };
         plan.services.extend(self.life_step(function, interest));
         self.add_finish_guard(&mut plan);
+        self.hide_constructors_calls(function, &mut plan);
         if let Some(last_tool) = plan.tools.last_mut()
             && plan.services.is_empty()
             && !mpi.functions.has_profiler(function)

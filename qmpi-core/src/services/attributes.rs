@@ -52,7 +52,9 @@ impl Services {
     /// this thread has a stand-in ready. It calls nothing, and returns false unless it has done the work.
     #[inline(always)]
     pub fn set_attribute_quickly(&self, mpi: &Mpi, request: HandleVariable, key: c_int, value: usize) -> bool {
-        let Some(key) = self.keys.find(key).filter(|_| mpi.is_shared_request(request.get())) else { return false };
+        let Some(key) = self.keys.find(key).filter(|_| mpi.is_known_shared_request(request.get())) else {
+            return false;
+        };
         self.requests.replace_with_ready_stand_in(request, || key.attribute(value))
     }
 

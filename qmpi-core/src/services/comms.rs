@@ -90,11 +90,10 @@ impl Communicators {
         }
     }
 
-    /// Comes just before MPI gets the free. It waits for those who hold frees off.
-    pub fn note_freeing(&self, kind: Kind, handle: Handle) {
-        if has_members(kind) {
-            self.freed.write().insert((kind, handle));
-        }
+    /// Comes just before MPI gets the free. It waits for those who hold frees off, and returns whether the
+    /// object is one with members that had not been freed before.
+    pub fn note_freeing(&self, kind: Kind, handle: Handle) -> bool {
+        has_members(kind) && self.freed.write().insert((kind, handle))
     }
 
     /// Holds frees off, unless this object has been freed already.
@@ -102,12 +101,8 @@ impl Communicators {
         Some(self.freed.read_recursive()).filter(|freed| !freed.contains(&(object.kind(), object.handle())))
     }
 
-    /// A call has begun on the object, so it is alive: its free has failed, or it was made where we did not see it.
-    fn note_alive(&self, object: LiveHandle) {
-        let key = (object.kind(), object.handle());
-        if self.freed.read_recursive().contains(&key) {
-            self.freed.write().remove(&key);
-        }
+    fn is_freed(&self, object: LiveHandle) -> bool {
+        self.freed.read_recursive().contains(&(object.kind(), object.handle()))
     }
 }
 
@@ -140,7 +135,13 @@ impl Services {
         if let Some(members) = self.comms.members.get(&key) {
             return Some(members.clone());
         }
-        self.comms.note_alive(object);
+        if self.comms.is_freed(object) {
+            // The program is using a freed handle, unless it has made another object with it where we did not see it.
+            if !self.has_unseen_handles.load(Relaxed) {
+                return None;
+            }
+            self.comms.note_made(object.kind(), object.handle());
+        }
         let members = Arc::new(self.ask_members(mpi, object)?);
         Some(self.comms.members.entry(key).or_insert(members).clone())
     }

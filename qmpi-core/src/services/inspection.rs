@@ -66,14 +66,14 @@ impl<'a> Inspection<'a> {
         self.comm().and_then(|_| self.peer(rank)).map_or(raw::RANK_NONE, |peer| peer.world_rank)
     }
 
-    /// The size of a datatype that the call uses; 0 for one that is null or plainly garbage.
+    /// The size of a datatype that the call uses; 0 for one that is null or garbage.
     #[inline]
     pub(super) fn type_size(&self, datatype: Handle) -> i64 {
         let last_size = || self.has_returned.then(|| self.services.datatypes.last_size(datatype))?;
         // SAFETY: the program is passing the datatype to MPI. If the call has returned, only one that we have never
-        // seen made or committed is left here, and that is predefined.
-        let ask = || Some(self.mpi.type_size(unsafe { self.mpi.live(Kind::Type, datatype) }?));
-        self.mpi.known_type_size(datatype).or_else(last_size).or_else(ask).unwrap_or(0)
+        // seen made or committed is left here.
+        let ask = || unsafe { self.services.type_size(self.mpi, datatype) };
+        self.mpi.known_type_size(datatype).or_else(last_size).unwrap_or_else(ask)
     }
 
     /// Runs the error handler that MPI would run for the call, unless its object is gone, and returns the error.

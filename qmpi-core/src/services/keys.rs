@@ -224,6 +224,11 @@ impl Attributes {
         self.0.iter().rev()
     }
 
+    /// After a free has failed. An attribute whose delete callback has run is gone, since that may have freed its value.
+    pub fn keep_those_without_callback(&mut self) {
+        self.0.retain(|attribute| attribute.on_delete == 0);
+    }
+
     pub fn take_newest(&mut self) -> Option<Attribute> {
         self.0.pop()
     }

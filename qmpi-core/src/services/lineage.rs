@@ -13,7 +13,7 @@ use std::ffi::c_int;
 use xxhash_rust::xxh3::Xxh3Default;
 
 #[derive(Clone, Copy)]
-struct Lineage {
+pub struct Lineage {
     name: u64,
     children: u64,
 }
@@ -61,11 +61,13 @@ impl Lineages {
         lineage.map_or(0, |lineage| hash([lineage.name, first_member as u64]))
     }
 
-    /// Forgets a communicator that is about to be freed.
-    pub fn retire(&self, mpi: &Mpi, comm: Handle) {
-        if root_lineage(mpi, comm).is_none() {
-            self.by_comm.remove(&comm);
-        }
+    /// Forgets a communicator that is about to be freed, and returns what to restore if that fails.
+    pub fn retire(&self, mpi: &Mpi, comm: Handle) -> Option<Lineage> {
+        self.by_comm.remove_if(&comm, |_, _| root_lineage(mpi, comm).is_none()).map(|(_, lineage)| lineage)
+    }
+
+    pub fn restore(&self, comm: Handle, lineage: Lineage) {
+        self.by_comm.insert(comm, lineage);
     }
 
     fn name_next_child(&self, mpi: &Mpi, parent: Handle) -> Option<u64> {

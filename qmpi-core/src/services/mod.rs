@@ -8,6 +8,7 @@ mod attributes;
 mod collectives;
 mod comms;
 mod datatypes;
+mod escapes;
 mod format;
 mod inspection;
 mod keys;
@@ -24,13 +25,14 @@ pub use inspection::Inspection;
 pub use keys::{KeyOwner, RawCallback};
 pub use life::Model;
 pub use outcomes::{CallOrigin, in_nested_scope};
+pub use output::{Output, Owner};
 
 use crate::abi::Mpi;
 use crate::chain::Step;
 use qmpi_model::Function;
 use qmpi_sdk::raw;
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicU32, Ordering::*};
+use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU32, Ordering::*};
 
 bitflags::bitflags! {
     /// The services that cost something on communication calls, and so are switched on only on demand.
@@ -74,6 +76,10 @@ pub struct Interest<'a> {
 pub struct Services {
     mpi: OnceLock<Mpi>,
     pub demand: SharedDemand,
+    /// It is 1 once the program has an error handler of its own. Tools read it too.
+    pub escape_flag: AtomicI32,
+    /// The program can make handles where we do not see it, so one that we do not know may be valid.
+    pub has_unseen_handles: AtomicBool,
     pub life: life::LifeCycle,
     pub output: output::Output,
     pub keys: keys::Keys,
@@ -90,6 +96,8 @@ impl Services {
         Services {
             mpi: OnceLock::new(),
             demand: SharedDemand::new(),
+            escape_flag: AtomicI32::new(0),
+            has_unseen_handles: AtomicBool::new(false),
             life: life::LifeCycle::new(),
             output: output::Output::new(),
             keys: keys::Keys::new(),
@@ -129,6 +137,7 @@ impl Services {
         let steps = [
             self.request_step(function, interest),
             self.receive_step(function, interest),
+            self.escape_step(function),
             self.object_step(function),
             self.datatype_step(function, interest),
             self.lineage_step(function, interest),

@@ -13,7 +13,7 @@ use qmpi_model::{Function, Handle, Kind, Role, Shape, Traits};
 use qmpi_sdk::raw::{self, OpFunction};
 use std::ffi::c_int;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Object {
     /// How many times MPI has handed it out, as far as we saw. MPI gets each of these frees.
     handed_out: u32,
@@ -62,6 +62,10 @@ impl Objects {
         self.by_handle.entry((kind, handle)).or_default().added_owners += 1;
     }
 
+    fn hand_out(&self, kind: Kind, handle: Handle) {
+        self.by_handle.entry((kind, handle)).or_default().handed_out += 1;
+    }
+
     pub fn op_function(&self, op: Handle) -> Option<&'static OpFunction> {
         self.by_handle.get(&(Kind::Op, op))?.op_function
     }
@@ -100,7 +104,7 @@ impl Objects {
 }
 
 /// Whether the function may hand out a handle that the program already has.
-fn is_getter(function: Function, kind: Kind) -> bool {
+pub fn is_getter(function: Function, kind: Kind) -> bool {
     matches!(kind, Kind::Group | Kind::Errhandler)
         || matches!(function, Function::TYPE_GET_CONTENTS | Function::TYPE_GET_CONTENTS_C | Function::FILE_GET_VIEW)
 }
@@ -198,7 +202,7 @@ impl Services {
             |kind, handle| unsafe { mpi.live(kind, handle) }.is_some_and(|made| !Self::is_predefined(mpi, made));
         for (kind, handle) in made_handles(mpi, call, is_users) {
             if is_getter(call.function, kind) {
-                self.objects.by_handle.entry((kind, handle)).or_default().handed_out += 1;
+                self.objects.hand_out(kind, handle);
                 continue;
             }
             // Whatever stands under this value belongs to an object that was freed behind our back.
@@ -216,12 +220,13 @@ impl Services {
             return next.pass(call);
         };
         let (kind, handle) = (freed.kind, variable.get());
+        let before = self.objects.by_handle.get(&(kind, handle)).map(|object| object.clone());
         let has_attributes = match self.objects.release(kind, handle) {
             Release::AddedOwner => {
                 variable.set(mpi.null(kind));
                 return 0;
             }
-            Release::NotLast => return next.pass(call),
+            Release::NotLast => return self.pass_or_undo(call, next, || self.objects.hand_out(kind, handle)),
             Release::Last { has_attributes } => has_attributes,
         };
         // A predefined object outlives any attempt to free it.
@@ -232,11 +237,22 @@ impl Services {
             self.delete_attributes(kind, handle, raw::REASON_FREED, call);
         }
         // All of this comes first, because MPI may give the handle to another thread as soon as it has freed it.
-        if kind == Kind::Comm {
-            self.lineages.retire(mpi, handle);
-        }
-        self.comms.note_freeing(kind, handle);
-        let error = next.pass(call);
+        let lineage = if kind == Kind::Comm { self.lineages.retire(mpi, handle) } else { None };
+        let was_alive = self.comms.note_freeing(kind, handle);
+        let error = self.pass_or_undo(call, next, || {
+            if let Some(mut object) = before.filter(|_| !keeps_attributes) {
+                if let Some(attributes) = &mut object.attributes {
+                    attributes.keep_those_without_callback();
+                }
+                self.objects.by_handle.insert((kind, handle), object);
+            }
+            if let Some(lineage) = lineage {
+                self.lineages.restore(handle, lineage);
+            }
+            if was_alive {
+                self.comms.note_made(kind, handle);
+            }
+        });
         self.comms.forget_members(kind, handle);
         error
     }

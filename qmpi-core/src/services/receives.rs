@@ -84,12 +84,42 @@ fn is_truncation(mpi: &Mpi, error: c_int) -> bool {
     mpi.error_class(error) == mpi.error("MPI_ERR_TRUNCATE")
 }
 
+/// No MPI writes this source into a status.
+const UNWRITTEN_SOURCE: c_int = c_int::MIN;
+
 impl Services {
+    /// `pass_for_outcome` for any function. If an error handler leaves the call, its error is not known, but MPI has
+    /// written the status only if the receive has taken a message.
+    fn pass_for_any_outcome(&self, mpi: &Mpi, call: &mut ValidCall, next: Next) -> (c_int, &'static Outcome) {
+        let given = call.word(Role::Status).filter(|_| self.may_escape() && !call.has(Flags::REPORTED));
+        let Some(given) = given else { return pass_for_outcome(mpi, call, call.function, next) };
+        let outcome = outcomes::prepare(call, call.function);
+        let address = if given == mpi.status_ignore { outcome.status.as_ptr() as u64 } else { given };
+        // SAFETY: the address is null, or that of the program's one status, or that of this thread's own.
+        let status = unsafe { StatusArray::new(mpi, address, 1) };
+        let old_source = status.replace_source(mpi, 0, UNWRITTEN_SOURCE).unwrap_or(0);
+        let restore_unless_written = || {
+            let is_written = status.get(0).is_some_and(|status| status.source(mpi) != UNWRITTEN_SOURCE);
+            if !is_written {
+                status.replace_source(mpi, 0, old_source);
+            }
+            is_written
+        };
+        let on_escape = || {
+            if restore_unless_written() {
+                outcome.state.set(State::Received);
+            }
+        };
+        let passed = self.guarded(|| pass_for_outcome(mpi, call, call.function, next), on_escape);
+        restore_unless_written();
+        passed
+    }
+
     /// `MPI_Recv`, which is common enough for a path of its own.
     #[inline(always)]
     fn receive_plainly(&self, call: &mut ValidCall, next: Next) -> c_int {
         match self.running_mpi() {
-            Some(mpi) if !is_wildcard_off_the_world(mpi, call, Function::RECV) => {
+            Some(mpi) if !is_wildcard_off_the_world(mpi, call, Function::RECV) && !self.may_escape() => {
                 pass_for_outcome(mpi, call, Function::RECV, next).0
             }
             _ => self.receive(call, next),
@@ -103,7 +133,7 @@ impl Services {
         let comm = call.object(mpi).filter(|_| may_block_long);
         // An error handler may jump over this frame.
         let members = ManuallyDrop::new(comm.and_then(|comm| self.all_members_if_threaded(mpi, comm)));
-        let (error, outcome) = pass_for_outcome(mpi, call, call.function, next);
+        let (error, outcome) = self.pass_for_any_outcome(mpi, call, next);
         if let Some(members) = ManuallyDrop::into_inner(members)
             && let Some(status) = written_status(mpi, call, call.word(Role::Status).unwrap_or(0), Some(outcome))
         {
@@ -139,7 +169,7 @@ impl Services {
             }
             self.delete_attributes(Kind::Message, message, raw::REASON_FREED, call);
         }
-        let (error, outcome) = pass_for_outcome(mpi, call, call.function, next);
+        let (error, outcome) = self.pass_for_any_outcome(mpi, call, next);
         outcome.consumed_message.set(consumed);
         error
     }

@@ -1,6 +1,6 @@
 //! Which bytes of memory a message's buffer covers, and a checksum of them.
 
-use qmpi_sdk::{Address, Call, Direction, Handle, Role, Traits, args, mpi, raw};
+use qmpi_sdk::{Address, Call, Direction, Handle, Kind, Role, Traits, args, mpi, raw};
 use std::hash::Hasher;
 use std::ops::Range;
 
@@ -58,9 +58,10 @@ impl Layout {
     pub unsafe fn of(Payload { buffer, count, datatype }: Payload) -> Option<Layout> {
         let [mut lb, mut extent, mut true_lb, mut true_extent] = [0isize; 4];
         let out = Address::of_output;
-        // SAFETY: a datatype that has a size is live, and each output is an `MPI_Aint` of ours.
+        // SAFETY: MPI is asked only about a datatype that is live, and each output is an `MPI_Aint` of ours.
         let size = unsafe {
-            let size = Some(raw::qmpi_type_size(datatype) as usize).filter(|&size| size > 0)?;
+            let is_live = mpi::origin(Kind::Type, datatype) != mpi::Origin::Null;
+            let size = Some(raw::qmpi_type_size(datatype) as usize).filter(|&size| is_live && size > 0)?;
             mpi::call(args::TypeGetExtent { datatype, lb: out(&mut lb), extent: out(&mut extent) }).ok()?;
             mpi::call(args::TypeGetTrueExtent {
                 datatype,

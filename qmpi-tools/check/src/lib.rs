@@ -7,9 +7,9 @@ mod lifetimes;
 mod signature;
 
 use buffers::Buffers;
-use findings::{Fault, Findings};
+use findings::Findings;
 use layout::Payload;
-use lifetimes::Lifetimes;
+use lifetimes::{Freeing, Lifetimes};
 use qmpi_records::RecordingTool;
 use qmpi_sdk::table::Shape;
 use qmpi_sdk::{Call, Direction, Function, Handle, Result, Role, Setup, Tool, Traits};
@@ -31,8 +31,7 @@ struct Parts {
 #[derive(Clone, Copy)]
 struct InProgress {
     traced: Traced,
-    /// A finding that is withdrawn if the call succeeds.
-    provisional: Option<Fault>,
+    freeing: Option<Freeing>,
 }
 
 /// The datatype of a collective that MPI reads on this rank. The root's own side is compared with the other ranks'.
@@ -104,15 +103,17 @@ impl Tool for Check {
             if function.is(Traits::COLLECTIVE) { parts.of_collective(call) } else { parts.of_message(call) };
         let traced = self.tracer.enter(call, detail, descriptions)?;
         parts.buffers.before(call, traced.site);
-        Some(InProgress { traced, provisional: parts.lifetimes.before(call, traced.site) })
+        Some(InProgress { traced, freeing: parts.lifetimes.before(call, traced.site) })
     }
 
     fn after(&self, call: &Call, carry: Self::Carry, error: i32) {
-        let (Some(parts), Some(InProgress { traced, provisional })) = (self.parts.get(), carry) else { return };
+        let (Some(parts), Some(InProgress { traced, freeing })) = (self.parts.get(), carry) else { return };
         self.tracer.leave(call, traced, error);
         if error == 0 {
-            parts.lifetimes.after(call, traced.site, provisional);
+            parts.lifetimes.after(call, traced.site, freeing);
             parts.buffers.after(call, traced.site);
+        } else {
+            parts.lifetimes.after_failure(freeing);
         }
     }
 

@@ -11,6 +11,15 @@ use std::sync::OnceLock;
 /// Freed handles remembered at one time.
 const MAX_FREED: usize = 1 << 14;
 
+/// A free that is in progress.
+#[derive(Clone, Copy)]
+pub enum Freeing {
+    /// Of a handle that was made at this site.
+    Followed { kind: Kind, handle: Handle, made: u32 },
+    /// Of a null handle. The finding is withdrawn if the call succeeds.
+    Null(Fault),
+}
+
 pub struct Lifetimes {
     findings: &'static Findings,
     key: OnceLock<Key>,
@@ -34,8 +43,8 @@ impl Lifetimes {
         }
     }
 
-    /// A wrong free may never return, so it is counted now. The result is a finding that holds only if the free fails.
-    pub fn before(&self, call: &Call, site: u32) -> Option<Fault> {
+    /// A wrong free may never return, so it is counted now.
+    pub fn before(&self, call: &Call, site: u32) -> Option<Freeing> {
         let kind = call.function().parameter(Role::Freed)?.kind;
         let handle = call.handles(kind).next()?;
         if let Some(&made) = self.freed.lock().get(&(kind, handle)) {
@@ -43,27 +52,43 @@ impl Lifetimes {
             self.findings.add(fault, &format!("the {} made here is freed twice", noun(kind)));
             return None;
         }
+        if let Ok(Some(made)) = self.key.get()?.get(kind, handle) {
+            return Some(Freeing::Followed { kind, handle, made: made as u32 });
+        }
         // SAFETY: the handle is not among those that have been freed.
         if unsafe { mpi::origin(kind, handle) } != Origin::Null {
             return None;
         }
         let fault = Fault { kind: "double-free", site, other: None };
         self.findings.add(fault, &format!("this frees a null {}: was it freed before?", noun(kind)));
-        Some(fault)
+        Some(Freeing::Null(fault))
+    }
+
+    fn follow(&self, kind: Kind, mut handle: Handle, site: u32) {
+        if self.key.get().is_some_and(|key| key.set(kind, &mut handle, site as usize).is_ok()) {
+            self.findings.count_alive(site, kind, 1);
+        }
+    }
+
+    /// After a call has failed. A free that fails has freed nothing, though the handle has lost our attribute.
+    pub fn after_failure(&self, freeing: Option<Freeing>) {
+        if let Some(Freeing::Followed { kind, handle, made }) = freeing
+            && self.freed.lock().remove(&(kind, handle)).is_some()
+        {
+            self.follow(kind, handle, made);
+        }
     }
 
     /// After a call has succeeded.
-    pub fn after(&self, call: &Call, site: u32, provisional: Option<Fault>) {
-        if let Some(fault) = provisional {
+    pub fn after(&self, call: &Call, site: u32, freeing: Option<Freeing>) {
+        if let Some(Freeing::Null(fault)) = freeing {
             self.findings.withdraw(fault);
         }
         let makes_request = call.function().is(Traits::MAKES_REQUEST);
         let requests = call.handles(Kind::Request).take(makes_request.into()).map(|request| (Kind::Request, request));
-        for (kind, mut handle) in call.made().chain(requests) {
+        for (kind, handle) in call.made().chain(requests) {
             self.freed.lock().remove(&(kind, handle));
-            if self.key.get().is_some_and(|key| key.set(kind, &mut handle, site as usize).is_ok()) {
-                self.findings.count_alive(site, kind, 1);
-            }
+            self.follow(kind, handle, site);
         }
     }
 }

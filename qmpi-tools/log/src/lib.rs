@@ -2,7 +2,7 @@
 
 use qmpi_records::file::{OwnFile, say};
 use qmpi_sdk::table::{Parameter, Shape};
-use qmpi_sdk::{Call, Command, Error, Function, Kind, PerThread, Result, Role, Setup, Tool, Want, mpi, raw};
+use qmpi_sdk::{Call, Command, Error, Function, Instance, Kind, PerThread, Result, Role, Setup, Tool, Want, mpi, raw};
 use std::io::Write;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -12,6 +12,7 @@ use std::time::Instant;
 const MAX_OPEN: usize = 64;
 
 struct Log {
+    instance: Instance,
     name: String,
     /// By function number.
     shown: Vec<bool>,
@@ -54,11 +55,22 @@ impl Log {
         let rank = mpi::world_rank().map_or("?".into(), |rank| rank.to_string());
         let line = format!("{}: rank {rank}: {text}\n", self.name);
         // A full disk or a closed stream must not stop the job.
-        let Some(file) = self.file.get() else { return say(&line) };
+        let Some(file) = self.file.get() else {
+            // What a site wants in a file does not belong in the user's output.
+            if !(self.to_file && self.instance.is_sites()) {
+                say(&line);
+            }
+            return;
+        };
         if !self.has_failed.load(Relaxed)
             && let Err(why) = file.with_room(line.len() as u64).and_then(|mut file| file.write_all(line.as_bytes()))
-            && !self.has_failed.swap(true, Relaxed)
         {
+            self.fail(why);
+        }
+    }
+
+    fn fail(&self, why: impl std::fmt::Display) {
+        if !self.has_failed.swap(true, Relaxed) && self.instance.may_warn() {
             say(&format!("qmpi: the tool `{}` stops recording: {why}. The job goes on\n", self.name));
         }
     }
@@ -85,6 +97,7 @@ impl Tool for Log {
             setup.want(Want::Output)?;
         }
         Ok(Log {
+            instance: setup.instance(),
             name: setup.name(),
             shown: Function::all()
                 .map(|function| included.contains(&function) && !excluded.contains(&function))
@@ -172,6 +185,7 @@ impl Tool for Log {
                 Ok(file) => {
                     self.file.get_or_init(|| file);
                 }
+                Err(why) if self.instance.is_sites() => self.fail(why),
                 Err(why) => self.write(format_args!("cannot write {}: {why}", path.display())),
             }
         }

@@ -4,8 +4,10 @@ use parking_lot::Mutex;
 use qmpi_records::cells::Peer;
 use qmpi_records::file::without_signals;
 use qmpi_records::{RecordingTool, Writer, clock};
-use qmpi_sdk::{Call, Command, Function, Result, Setup, Tool, Want, mpi};
+use qmpi_sdk::{Call, Command, Error, Function, Result, Setup, Tool, Want, mpi, raw};
 use qmpi_tools::{CurrentCall, Local, Recorder};
+use std::path::Path;
+use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
 /// What `timeout(1)` exits with.
@@ -28,6 +30,8 @@ struct Watchdog {
     recorder: Recorder<Nothing>,
     timeout: Duration,
     abort: bool,
+    /// The run's folder, once MPI is up.
+    run: OnceLock<Option<&'static Path>>,
     /// Whether its thread runs.
     watching: Mutex<bool>,
 }
@@ -63,7 +67,7 @@ impl Watchdog {
         let Some((function, place)) = self.recorder.describe(cell.site.get() as u32) else { return };
         let peers =
             cell.peers.iter().take(cell.count.get() as usize).map(|peer| format!(" {}", Peer::unpack(peer.get())));
-        let (peers, run) = (peers.collect::<Vec<_>>().join(","), mpi::output_directory().and_then(|own| own.parent()));
+        let (peers, run) = (peers.collect::<Vec<_>>().join(","), self.run.get().copied().flatten());
         let hint = run.map_or(String::new(), |run| format!(". For lines and cycles: qmpi status {}", run.display()));
         say(format_args!("has been in {function:?}{peers} for {:?}, at {place}{hint}", self.timeout));
         self.recorder.writer.flush();
@@ -113,14 +117,19 @@ impl Watchdog {
 impl Tool for Watchdog {
     type Carry = bool;
     const HAS_FINISH: bool = false;
+    const SEES_ESCAPES: bool = true;
 
     fn new(setup: &Setup) -> Result<Watchdog> {
         setup.want(Want::Requests)?;
         let (timeout, abort) = (setup.parse_with("timeout", parse_timeout)?, setup.switch("abort")?);
+        if abort && setup.instance().is_sites() {
+            return Err(Error::new(raw::ERR_OPTION, "a site's tool never stops a job, so it cannot have abort"));
+        }
         Ok(Watchdog {
             recorder: Recorder::new(setup, RecordingTool::Watchdog, ())?,
             timeout,
             abort,
+            run: OnceLock::new(),
             watching: false.into(),
         })
     }
@@ -149,6 +158,7 @@ impl Tool for Watchdog {
 
     fn start(&'static self) {
         self.recorder.start();
+        self.run.get_or_init(|| mpi::output_directory().and_then(Path::parent));
         if std::mem::replace(&mut self.watching.lock(), true) {
             return;
         }

@@ -5,11 +5,13 @@ mod tests;
 
 use super::environment::Environment;
 use crate::program;
+use qmpi_select::job::has_launchers_name;
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-const LAUNCHERS: [&str; 6] = ["mpiexec", "mpirun", "orterun", "prterun", "oshrun", "srun"];
+/// The options of `mpirun_rsh` that take a value.
+const RSH_OPTIONS_WITH_VALUE: [&str; 7] = ["-np", "-n", "-hostfile", "-f", "-paramfile", "-config", "-sg"];
 
 /// Open MPI's other way to name variables. It refuses a command that uses this and `-x` together.
 const ENV_LIST: &str = "mca_base_env_list";
@@ -22,6 +24,9 @@ const HIDDEN: &str = "\0";
 pub enum Executable {
     MpiProgram,
     OpenMpiLauncher,
+    ParaStationLauncher,
+    /// Whatever its name, it may start any launcher with any arguments.
+    Script,
     Other,
 }
 
@@ -31,15 +36,50 @@ pub trait Host {
     fn variable(&self, name: &str) -> Option<OsString>;
 }
 
-pub struct ThisHost;
+pub struct ThisHost {
+    /// Where the command's words are looked up.
+    search_path: Option<OsString>,
+    /// A word whose file is known without looking.
+    known: Option<(OsString, PathBuf)>,
+}
+
+impl ThisHost {
+    /// A command such as `env PATH=/opt/mpi/bin mpiexec ./app` finds its launcher on a path of its own.
+    pub fn for_command(command: &[OsString]) -> ThisHost {
+        let is_env = |word: &OsString| Path::new(word).ends_with("env");
+        let before_launcher =
+            command.iter().take_while(|word| !has_launchers_name(word.as_ref()) || word.as_bytes().contains(&b'='));
+        let settings = before_launcher.skip_while(|word| !is_env(word));
+        let given = settings.filter_map(|word| word.as_bytes().strip_prefix(b"PATH=")).last();
+        ThisHost {
+            search_path: given.map(|path| OsStr::from_bytes(path).into()).or_else(|| std::env::var_os("PATH")),
+            known: None,
+        }
+    }
+
+    pub fn with_launcher(name: &OsStr, file: &Path) -> ThisHost {
+        ThisHost { search_path: std::env::var_os("PATH"), known: Some((name.into(), file.into())) }
+    }
+
+    pub fn find(&self, word: &OsStr) -> Option<PathBuf> {
+        if let Some((_, file)) = self.known.as_ref().filter(|(name, _)| name == word) {
+            return Some(file.clone());
+        }
+        which::which_in(word, self.search_path.as_ref(), std::env::current_dir().unwrap_or_default()).ok()
+    }
+}
 
 impl Host for ThisHost {
     fn executable(&self, word: &OsStr) -> Option<Executable> {
-        let file = which::which(word).ok()?.canonicalize().ok()?;
+        let file = self.find(word)?.canonicalize().ok()?;
         Some(if program::calls_mpi(&file) {
             Executable::MpiProgram
         } else if program::is_open_mpi_launcher(&file) {
             Executable::OpenMpiLauncher
+        } else if program::is_parastation_launcher(&file) {
+            Executable::ParaStationLauncher
+        } else if program::is_script(&file) {
+            Executable::Script
         } else {
             Executable::Other
         })
@@ -58,8 +98,7 @@ pub struct Launch {
 }
 
 pub fn is_launcher(word: &OsStr, host: &impl Host) -> bool {
-    let name = Path::new(word).file_name().unwrap_or_default().to_string_lossy();
-    LAUNCHERS.contains(&name.split('.').next().unwrap_or_default()) && host.executable(word).is_some()
+    has_launchers_name(word.as_ref()) && host.executable(word).is_some()
 }
 
 /// The command, with `HIDDEN` for each argument of an MPI program that could be taken for a launcher or its setting.
@@ -78,8 +117,9 @@ fn without_own_arguments(command: &[OsString], host: &impl Host) -> Vec<OsString
     shown
 }
 
-pub fn has_launcher(command: &[OsString], host: &impl Host) -> bool {
-    without_own_arguments(command, host).iter().any(|word| is_launcher(word, host))
+/// The word of the command that names its launcher.
+pub fn find_launcher(command: &[OsString], host: &impl Host) -> Option<OsString> {
+    without_own_arguments(command, host).into_iter().find(|word| is_launcher(word, host))
 }
 
 fn joined(parts: &[&OsStr]) -> OsString {
@@ -108,6 +148,7 @@ struct ListSyntax {
 }
 
 const SLURM_LIST: ListSyntax = ListSyntax { separator: b',', words_for_nothing: &["none", "nil"] };
+const PARASTATION_LIST: ListSyntax = ListSyntax { separator: b',', words_for_nothing: &[] };
 const OPEN_MPI_LIST: ListSyntax = ListSyntax { separator: b';', words_for_nothing: &[] };
 
 struct Rewriter<'a, H> {
@@ -149,7 +190,8 @@ impl<H: Host> Rewriter<'_, H> {
         let (before, theirs) = word.to_str()?.split_once("LD_PRELOAD=")?;
         let is_whole_name = before.is_empty() || before.ends_with([',', ';', '=']);
         let ours = &self.environment.preload;
-        is_whole_name.then(|| joined(&[before.as_ref(), "LD_PRELOAD=".as_ref(), ours, ":".as_ref(), theirs.as_ref()]))
+        (is_whole_name && !theirs.as_bytes().starts_with(ours.as_bytes()))
+            .then(|| joined(&[before.as_ref(), "LD_PRELOAD=".as_ref(), ours, ":".as_ref(), theirs.as_ref()]))
     }
 
     /// The user may set `LD_PRELOAD` for the ranks alone: `-x LD_PRELOAD=lib`, `-genv LD_PRELOAD lib`, `--export=...`.
@@ -160,6 +202,7 @@ impl<H: Host> Rewriter<'_, H> {
             } else if let [.., flag, name] = &words[..index]
                 && (flag == "-env" || flag == "-genv")
                 && name == "LD_PRELOAD"
+                && !words[index].as_bytes().starts_with(self.environment.preload.as_bytes())
             {
                 words[index] = joined(&[&self.environment.preload, ":".as_ref(), &words[index]]);
             }
@@ -222,12 +265,58 @@ impl<H: Host> Rewriter<'_, H> {
         }
     }
 
+    /// ParaStation passes the variables that a variable of its own names.
+    fn for_parastation(&mut self) {
+        let list = self.host.variable("PSI_EXPORTS").unwrap_or_default();
+        self.settings.push(("PSI_EXPORTS".into(), self.extended(&list, &PARASTATION_LIST)));
+    }
+
+    /// Where the settings and the program begin among the arguments of `mpirun_rsh`: after its options and its hosts.
+    fn rsh_program_index(words: &[OsString]) -> Option<usize> {
+        let (mut index, mut hosts) = (0, 0);
+        while starts_with(words.get(index)?, "-") {
+            index += 1 + usize::from(RSH_OPTIONS_WITH_VALUE.iter().any(|option| words[index] == *option));
+        }
+        let options = &words[..index];
+        if let Some([_, count]) = options.array_windows().find(|[option, _]| option == "-np" || option == "-n") {
+            hosts = count.to_str()?.parse().ok()?;
+        }
+        let has_file = options.iter().any(|option| option == "-hostfile" || option == "-f");
+        // Inside an allocation it needs no hosts, and then the program follows at once.
+        let is_host = |word: &&OsString| !word.as_bytes().iter().any(|byte| b"=/".contains(byte));
+        let listed = words[index..].iter().take_while(is_host).count();
+        Some(if has_file || listed < hosts || index + hosts >= words.len() { index } else { index + hosts })
+    }
+
+    /// `mpirun_rsh` passes only the settings on its command line, and hands those to a shell without quotes. So other
+    /// values than plain ones need its `-export`, which passes the whole environment.
+    fn for_mpirun_rsh(&self, words: &mut Vec<OsString>) {
+        let is_plain = |value: &OsStr| {
+            value.as_bytes().iter().all(|byte| byte.is_ascii_alphanumeric() || b"/._-+:,".contains(byte))
+        };
+        let missing =
+            self.environment.variables.iter().filter(|(name, _)| !words.iter().any(|word| is_about(word, name)));
+        let settings: Option<Vec<OsString>> = missing
+            .map(|(name, value)| is_plain(value).then(|| joined(&[name.as_ref(), "=".as_ref(), value])))
+            .collect();
+        if let Some((index, settings)) = Self::rsh_program_index(words).zip(settings) {
+            words.splice(index..index, settings);
+        } else if !words.iter().any(|word| word == "-export" || word == "-export-all") {
+            words.insert(0, "-export".into());
+        }
+    }
+
     fn rewrite(&mut self, words: &mut Vec<OsString>) {
         self.keep_preload(words);
         let Some(index) = words.iter().position(|word| is_launcher(word, self.host)) else { return };
         let mut arguments = words.split_off(index + 1);
-        if self.host.executable(&words[index]) == Some(Executable::OpenMpiLauncher) {
+        let kind = self.host.executable(&words[index]);
+        if kind == Some(Executable::OpenMpiLauncher) {
             self.for_open_mpi(&mut arguments);
+        } else if kind == Some(Executable::ParaStationLauncher) {
+            self.for_parastation();
+        } else if Path::new(&words[index]).ends_with("mpirun_rsh") {
+            self.for_mpirun_rsh(&mut arguments);
         } else if Path::new(&words[index]).ends_with("srun") {
             self.for_srun(&mut arguments);
         } else {

@@ -8,7 +8,8 @@ impl Host for FakeHost {
         match word.to_str()? {
             "./app" => Some(Executable::MpiProgram),
             "mpirun" => Some(Executable::OpenMpiLauncher),
-            "mpiexec" | "srun" | "timeout" | "./script" => Some(Executable::Other),
+            "mpiexec.ps" => Some(Executable::ParaStationLauncher),
+            "mpirun_rsh" | "mpiexec" | "srun" | "timeout" | "./script" => Some(Executable::Other),
             _ => None,
         }
     }
@@ -93,6 +94,41 @@ fn a_programs_own_arguments_are_left_alone() {
 
 #[test]
 fn a_launcher_counts_only_before_the_program_and_if_it_exists() {
-    let has_one = |command| has_launcher(&words(command), &FakeHost(&[]));
+    let has_one = |command| find_launcher(&words(command), &FakeHost(&[])).is_some();
     assert_eq!(["timeout 5 mpirun ./app", "./app mpirun", "prterun ./app"].map(has_one), [true, false, false]);
+}
+
+#[test]
+fn mpirun_rsh_gets_settings_between_its_hosts_and_the_program() {
+    for (before, after) in [("-np 2 a b", "X=1 ./app 7"), ("-ssh -np 2 -hostfile hosts", "app 7"), ("-np 4", "./app")] {
+        assert_eq!(
+            launch(&format!("mpirun_rsh {before} {after}")),
+            format!("mpirun_rsh {before} QMPI_TOOLS=log LD_PRELOAD=q.so {after}")
+        );
+    }
+    assert_eq!(launch("mpirun_rsh -config jobs -hostfile hosts"), "mpirun_rsh -export -config jobs -hostfile hosts");
+}
+
+#[test]
+fn parastation_gets_our_names_in_its_list() {
+    assert_eq!(
+        launch_on(FakeHost(&[("PSI_EXPORTS", "A")]), "mpiexec.ps ./app"),
+        "PSI_EXPORTS=A,QMPI_TOOLS,LD_PRELOAD mpiexec.ps ./app"
+    );
+}
+
+#[test]
+fn a_command_that_is_rewritten_twice_changes_only_once() {
+    for command in
+        ["mpirun -x LD_PRELOAD=u.so ./app", "mpiexec -genv LD_PRELOAD u.so ./app", "mpirun_rsh -np 1 a ./app"]
+    {
+        assert_eq!(launch(&launch(command)), launch(command));
+    }
+}
+
+#[test]
+fn only_a_path_that_env_sets_before_the_launcher_is_searched() {
+    let path_of = |command| ThisHost::for_command(&words(command)).search_path;
+    assert_eq!(path_of("timeout 5 /usr/bin/env A=1 PATH=/opt/mpirun mpiexec ./app"), Some("/opt/mpirun".into()));
+    assert_eq!(path_of("mpiexec env PATH=/opt ./app"), std::env::var_os("PATH"));
 }

@@ -12,7 +12,7 @@ mod thread;
 pub use dispatch::{DISPATCH, HandleWidth, Heads, page_of};
 pub use entry::{Caller, Entries, entry, extend, inherit_header, is_plain_call};
 pub use invoke::{Arguments, Returned, WORD_CLASSES, invoke, invoke_variadic};
-pub use stubs::{arrive, begin_cache_line, draft_thunk, fortran_thunk, fortran_watcher, tool_dlsym};
+pub use stubs::{arrive, begin_cache_line, draft_thunk, fortran_thunk, fortran_watcher, hooked_dlsym};
 pub(crate) use stubs::{export_indirect_function, export_stub, export_with_return_address};
 pub(crate) use thread::fast_thread_local;
 pub use thread::{FortranNote, Progress, RunningWrapper, thread_block};
@@ -47,11 +47,11 @@ pub trait Upcalls {
     /// The arguments are a context, a tool id, and those of this form.
     unsafe fn continue_draft_call(form: Form, arguments: &Arguments) -> Returned;
 
-    /// Returns what a PMPI tool's `dlsym` finds, or 0 to leave the answer to the loader.
+    /// Returns what a PMPI tool's or the application's `dlsym` finds, or 0 to leave the answer to the loader.
     ///
     /// # Safety
-    /// The name is null or terminated.
-    unsafe extern "C" fn answer_dlsym(scope: *mut c_void, name: *const c_char) -> usize;
+    /// The scope and the name are valid for `dlsym`.
+    unsafe extern "C" fn answer_dlsym(scope: *mut c_void, name: *const c_char, is_tools: bool) -> usize;
 }
 
 /// The names under which one variant of libunwind exports the two functions that we need.

@@ -217,15 +217,17 @@ pub fn draft_thunk<U: Upcalls>(form: Form) -> usize {
     draft_thunks::<U> as Code as usize + DRAFT_THUNK_BYTES * form.index()
 }
 
-/// A tool's `dlsym`. What we do not answer goes on by a jump, because `RTLD_NEXT` depends on the return address.
+/// Stands for `dlsym` in a tool, or else in the application. What we do not answer goes on by a jump, because
+/// `RTLD_NEXT` depends on the return address.
 #[unsafe(naked)]
-pub unsafe extern "C-unwind" fn tool_dlsym<U: Upcalls>() {
+pub unsafe extern "C-unwind" fn hooked_dlsym<U: Upcalls, const IS_TOOLS: bool>() {
     naked_asm!(
         ".cfi_startproc",
         ".irp register,rdi,rsi,rsi",
         "pushq %\\register",
         ".cfi_adjust_cfa_offset 8",
         ".endr",
+        "movl ${is_tools}, %edx",
         "call {answer}",
         ".irp register,rsi,rsi,rdi",
         "popq %\\register",
@@ -236,6 +238,7 @@ pub unsafe extern "C-unwind" fn tool_dlsym<U: Upcalls>() {
         "jmp *{dlsym}@GOTPCREL(%rip)",
         "2: ret",
         ".cfi_endproc",
+        is_tools = const IS_TOOLS as u8,
         answer = sym U::answer_dlsym,
         dlsym = sym libc::dlsym,
         options(att_syntax),

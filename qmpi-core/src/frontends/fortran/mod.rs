@@ -7,8 +7,9 @@ use crate::abi::Mpi;
 use crate::arch::{self, Arguments, FortranNote, Returned, Upcalls};
 use crate::chain::Chain;
 use crate::names::FortranName;
+use qmpi_model::Kind;
 use std::ffi::CString;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
 /// Whether a routine's calls are sure to come to a gate.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -18,17 +19,21 @@ pub enum Gate {
     MayBeMissed,
 }
 
-/// The MPI's own routine behind each Fortran name that has a thunk.
-pub struct FortranRoutines([AtomicUsize; FortranName::COUNT]);
+pub struct FortranRoutines {
+    /// The MPI's own routine behind each Fortran name that has a thunk.
+    by_name: [AtomicUsize; FortranName::COUNT],
+    /// The program's default `INTEGER` has 8 bytes, and the routines are converters in front of the binding.
+    pub has_long_integers: AtomicBool,
+}
 
 impl FortranRoutines {
     pub const fn new() -> FortranRoutines {
-        FortranRoutines([const { AtomicUsize::new(0) }; _])
+        FortranRoutines { by_name: [const { AtomicUsize::new(0) }; _], has_long_integers: AtomicBool::new(false) }
     }
 
     /// Returns the address of a thunk that notes a call to this name, and goes on to `routine`.
     pub fn thunk<U: Upcalls>(&self, name: FortranName, routine: usize, gate: Gate) -> usize {
-        self.0[name.index()].store(routine, Relaxed);
+        self.by_name[name.index()].store(routine, Relaxed);
         match gate {
             Gate::AlwaysReached => arch::fortran_thunk(FortranNote::new(name), routine),
             Gate::MayBeMissed => arch::fortran_thunk(FortranNote::new(name).watched(), arch::fortran_watcher::<U>()),
@@ -44,13 +49,14 @@ impl FortranRoutines {
         let (name, caller) = (thread.fortran_note.get().name(), thread.fortran_caller.get());
         // A callback inside the call may bring us here again.
         let outer_notes = thread.taken_notes.replace(FortranNote::NONE);
-        let routine = self.0[name.index()].load(Relaxed);
+        let routine = self.by_name[name.index()].load(Relaxed);
         // SAFETY: the routine gets the words that the program gave it, and ignores any more.
         let returned = unsafe { arch::invoke::<Returned>(routine, arguments.as_ptr(), arguments.len()) };
         thread.fortran_note.set(FortranNote::NONE);
         if !thread.taken_notes.replace(outer_notes).is_watched() {
+            let integer = if self.has_long_integers.load(Relaxed) { Kind::Long } else { Kind::Int };
             // SAFETY: these are the routine's arguments, which MPI has just used.
-            unsafe { report::report(mpi, chain, name, caller, arguments, returned) };
+            unsafe { report::report(mpi, chain, name, caller, integer, arguments, returned) };
         }
         returned
     }

@@ -18,6 +18,8 @@ fn fortran_parameters(function: Function) -> impl Iterator<Item = (usize, &'stat
 /// Turns Fortran arguments into C ones, and owns what those point to.
 struct Converter<'a> {
     mpi: &'a Mpi,
+    /// The kind that has the width of the program's `INTEGER`. Of one with 8 bytes, C sees the low half in place.
+    integer: Kind,
     has_failed: bool,
     /// Fortran passes the lengths of its strings after all other arguments.
     string_lengths: std::slice::Iter<'a, u64>,
@@ -36,7 +38,7 @@ impl Converter<'_> {
     /// That many Fortran handles lie at the address.
     unsafe fn c_handles(&self, kind: Kind, address: u64, count: usize) -> Vec<u64> {
         // SAFETY: a Fortran handle is an `INTEGER`, and that many lie there.
-        let handles = unsafe { ProgramArray::new(self.mpi, Kind::Int, false, address, count) };
+        let handles = unsafe { ProgramArray::new(self.mpi, self.integer, false, address, count) };
         handles.iter().map(|handle| self.mpi.handle_from_fortran(kind, handle as c_int).0).collect()
     }
 
@@ -47,6 +49,7 @@ impl Converter<'_> {
     unsafe fn convert(&mut self, call: &raw::Call, parameter: &Parameter, address: u64) -> u64 {
         let (mpi, kind) = (self.mpi, parameter.kind);
         let needs_conversion = kind.is_handle() && mpi.handle_width(kind) == HandleWidth::Pointer;
+        let is_too_wide = self.integer == Kind::Long && (kind.is_handle() || kind.is_narrow(false));
         // SAFETY: Fortran passes every argument by reference: one element, or an array of the length that the call has.
         unsafe {
             match (kind, parameter.shape) {
@@ -61,6 +64,14 @@ impl Converter<'_> {
                 (Kind::Status, _) => mpi.status_ignore,
                 (_, Shape::Value) if needs_conversion => self.c_handles(kind, address, 1).pop().unwrap_or(0),
                 (_, Shape::Value) => ProgramArray::new(mpi, kind, call.large != 0, address, 1).get(0).unwrap_or(0),
+                (_, Shape::Array(length_index)) if is_too_wide => {
+                    let length = (call.args[usize::from(length_index)] as i64).max(0) as usize;
+                    let long: Vec<u64> = ProgramArray::new(mpi, Kind::Long, false, address, length).iter().collect();
+                    let pair =
+                        |pair: &[u64]| pair.iter().rev().fold(0, |word, &int| word << 32 | u64::from(int as u32));
+                    self.keep(long.chunks(2).map(pair).collect())
+                }
+                (_, Shape::Implied) if is_too_wide => 0,
                 _ if !needs_conversion => address,
                 (_, Shape::Pointer) if self.has_failed && !parameter.input => self.keep(vec![mpi.null(kind).0]),
                 (_, Shape::Pointer) => self.keep(self.c_handles(kind, address, 1)),
@@ -81,6 +92,7 @@ pub unsafe fn report(
     chain: &Chain,
     name: FortranName,
     caller: usize,
+    integer: Kind,
     arguments: &Arguments,
     returned: Returned,
 ) {
@@ -105,8 +117,14 @@ pub unsafe fn report(
         ..raw::Call::new(function)
     };
     let has_failed = function.returns() == Kind::Error && result != 0;
-    let mut converter =
-        Converter { mpi, has_failed, string_lengths: after_parameters, arrays: Vec::new(), strings: Vec::new() };
+    let mut converter = Converter {
+        mpi,
+        integer,
+        has_failed,
+        string_lengths: after_parameters,
+        arrays: Vec::new(),
+        strings: Vec::new(),
+    };
     for ((index, parameter), &address) in parameters.zip(arguments) {
         // SAFETY: the routine's arguments come in the order of these parameters.
         call.args[index] = unsafe { converter.convert(&call, parameter, address) };

@@ -1,7 +1,7 @@
 //! The services on `Wait` and `Test`: they find which requests have completed, and run their attributes' callbacks.
 
 use super::Record;
-use super::links::Taken;
+use super::links::{AllTaken, Taken};
 use crate::abi::{HandleVariable, Mpi, RawStatus, StatusArray};
 use crate::chain::{Flags, Next, ValidCall};
 use crate::services::comms::Members;
@@ -134,6 +134,10 @@ impl Services {
     pub(super) fn wait(&'static self, call: &mut ValidCall, next: Next) -> c_int {
         const REQUEST: usize = Function::WAIT.position(Role::Requests).unwrap();
         const STATUS: usize = Function::WAIT.position(Role::Status).unwrap();
+        if self.may_escape() {
+            std::hint::cold_path();
+            return self.complete(call, next);
+        }
         let (request, given_status) = (call.args[REQUEST], call.args[STATUS]);
         let found = self.running_mpi().filter(|_| !call.has(Flags::REPORTED)).and_then(|mpi| {
             // SAFETY: the argument is null or points to the program's request.
@@ -166,7 +170,24 @@ impl Services {
         error
     }
 
+    /// An error handler is leaving a `Wait` or a `Test`. MPI has ended the requests whose variables it has nulled.
+    fn conclude_escaped(&'static self, mpi: &Mpi, call: &ValidCall, statuses: StatusArray, taken: &mut AllTaken) {
+        let Operation::Complete(completion) = call.function.operation() else { return };
+        let indices = status_indices(mpi, call, completion, taken);
+        for (position, request) in std::mem::take(&mut **taken).into_iter().enumerate() {
+            let is_ended = request.variable.get() == mpi.null(Kind::Request);
+            let is_only_one = completion == Completion::One && !call.function.has(Role::Flag);
+            let index = indices[position].filter(|_| is_ended || is_only_one);
+            let mut status = index.and_then(|index| statuses.get(index));
+            if let Some(status) = status.as_mut().filter(|_| matches!(completion, Completion::One | Completion::Any)) {
+                *status.error_mut(mpi) = mpi.error("MPI_ERR_UNKNOWN");
+            }
+            self.conclude(mpi, call, request, status.as_ref());
+        }
+    }
+
     /// Every other `Wait` and `Test`.
+    #[inline(never)]
     pub(super) fn complete(&'static self, call: &mut ValidCall, next: Next) -> c_int {
         let Some(mpi) = self.running_mpi() else { return next.pass(call) };
         let mut taken = self.requests.take_all_for_call(mpi, call);
@@ -184,12 +205,18 @@ impl Services {
         }
         // SAFETY: the copy differs only in its statuses, which have room for any MPI's and outlive it.
         let copy = unsafe { ValidCall::from_mut(&mut copy) };
-        let error = next.pass(copy);
+        let statuses = copy.statuses(mpi);
+        let error = self.guarded(
+            || next.pass(copy),
+            || {
+                self.conclude_escaped(mpi, call, statuses, &mut taken);
+                drop(std::mem::take(&mut *own_statuses));
+            },
+        );
 
         let errors = Errors::of(mpi, completion, error);
         let indices =
             if errors == Errors::Refused { SmallVec::new() } else { status_indices(mpi, copy, completion, &taken) };
-        let statuses = copy.statuses(mpi);
         for (position, request) in taken.drain(..).enumerate() {
             let mut status = indices.get(position).copied().flatten().and_then(|index| statuses.get(index));
             if errors == Errors::InStatuses {

@@ -66,9 +66,11 @@ impl Services {
             return error;
         };
         let Some(variable) = call.variable(mpi, Role::Requests) else { return error };
+        let is_shared = mpi.is_shared_request(variable.get());
         // A receive from no one is the only shared receive, and is not worth a stand-in to tools that want only those.
-        let is_wanted = self.demand.get().contains(Demand::REQUESTS) || !mpi.is_shared_request(variable.get());
-        if !is_wanted || !mpi.looks_valid(Kind::Request, variable.get()) {
+        if (is_shared && !self.demand.get().contains(Demand::REQUESTS))
+            || !mpi.looks_valid(Kind::Request, variable.get())
+        {
             return error;
         }
         let mut transfer = Transfer::none(call.function);
@@ -77,8 +79,10 @@ impl Services {
         {
             transfer = inspection.describe();
         }
-        let mut record =
-            self.requests.replace_if_shared(mpi, variable).unwrap_or_else(|| self.requests.new_ordinary_record());
+        let needs_stand_in =
+            is_shared || (call.function.is(Traits::NONBLOCKING) && self.requests.is_given_again(mpi, variable));
+        let with_stand_in = if needs_stand_in { self.requests.give_stand_in(mpi, variable) } else { None };
+        let mut record = with_stand_in.unwrap_or_else(|| self.requests.new_ordinary_record());
         record.transfer = Some(transfer);
         if transfer.source == raw::RANK_ANY {
             let comm = call.object(mpi).filter(|comm| comm.handle() != mpi.comm_world);
@@ -88,29 +92,57 @@ impl Services {
         error
     }
 
+    /// Where only attributes are in demand, keeps a new request from taking over those of another with its handle.
+    fn keep_request_apart(&'static self, call: &mut ValidCall, next: Next) -> c_int {
+        let error = next.pass(call);
+        if let Some(mpi) = self.running_mpi().filter(|_| error == 0 && !call.has(Flags::REPORTED))
+            && let Some(variable) = call.variable(mpi, Role::Requests)
+            && !mpi.is_known_shared_request(variable.get())
+            && self.requests.is_given_again(mpi, variable)
+            && let Some(record) = self.requests.give_stand_in(mpi, variable)
+        {
+            self.requests.put(variable.get(), record);
+        }
+        error
+    }
+
     /// Open MPI may put a new handle in a request's place when it is started.
     fn start_requests(&self, call: &mut ValidCall, next: Next) -> c_int {
         let Some(mpi) = self.running_mpi() else { return next.pass(call) };
-        let all_taken = self.requests.take_all_for_call(mpi, call);
-        let error = next.pass(call);
-        for mut taken in ManuallyDrop::into_inner(all_taken) {
-            taken.record.is_started |= error == 0;
-            self.requests.put_back(taken);
-        }
+        let mut all_taken = self.requests.take_all_for_call(mpi, call);
+        let mut put_back = |has_started| {
+            for mut taken in std::mem::take(&mut *all_taken) {
+                taken.record.is_started |= has_started;
+                self.requests.put_back(taken);
+            }
+        };
+        let error = self.guarded(|| next.pass(call), || put_back(false));
+        put_back(error == 0);
         error
     }
 
     fn free_request(&'static self, call: &mut ValidCall, next: Next) -> c_int {
         let Some(mpi) = self.running_mpi() else { return next.pass(call) };
-        for Taken { handle, record, .. } in ManuallyDrop::into_inner(self.requests.take_all_for_call(mpi, call)) {
-            let transfer = record.transfer.as_ref().map_or(std::ptr::null(), std::ptr::from_ref);
-            let mut event = Deletion { transfer, ..keys::event(Kind::Request, &handle, raw::REASON_FREED, Some(call)) };
-            for attribute in record.attributes.newest_first() {
-                self.keys.report_deleted(attribute, &mut event);
+        let Some(mut taken) = ManuallyDrop::into_inner(self.requests.take_all_for_call(mpi, call)).pop() else {
+            return next.pass(call);
+        };
+        let transfer = taken.record.transfer.as_ref().map_or(std::ptr::null(), std::ptr::from_ref);
+        let mut event =
+            Deletion { transfer, ..keys::event(Kind::Request, &taken.handle, raw::REASON_FREED, Some(call)) };
+        for attribute in taken.record.attributes.newest_first() {
+            self.keys.report_deleted(attribute, &mut event);
+        }
+        taken.record.attributes.keep_those_without_callback();
+        let mut taken = Some(taken);
+        let error = self.pass_or_undo(call, next, || {
+            if let Some(taken) = taken.take() {
+                self.requests.put_back(taken);
             }
+        });
+        if let Some(Taken { record, .. }) = taken {
             self.requests.pool.give(record);
         }
-        next.pass(call)
+        error
     }
 
     pub(in crate::services) fn request_step(&'static self, function: Function, interest: &Interest) -> Option<Step> {
@@ -125,7 +157,13 @@ impl Services {
             follows_persistent().then_some(make)
         } else if function.is(Traits::NONBLOCKING) {
             let is_wanted_receive = demand.contains(Demand::RECEIVES) && function.is(Traits::RECEIVES);
-            (demand.contains(Demand::REQUESTS) || is_wanted_receive).then_some(make)
+            if demand.contains(Demand::REQUESTS) || is_wanted_receive {
+                Some(make)
+            } else {
+                demand
+                    .contains(Demand::REQUEST_ATTRIBUTES)
+                    .then(|| service_step!(self => Services, Services::keep_request_apart))
+            }
         } else if function == Function::WAIT {
             follows_completion.then(|| service_step!(self => Services, Services::wait))
         } else if function.is(Traits::COMPLETES) {

@@ -142,7 +142,9 @@ impl Requests {
         variable: HandleVariable,
         attribute: Attribute,
     ) -> Result<Option<Attribute>, c_int> {
-        let Some(mut record) = self.replace_if_shared(mpi, variable) else {
+        let with_stand_in =
+            if mpi.is_shared_request(variable.get()) { self.give_stand_in(mpi, variable) } else { None };
+        let Some(mut record) = with_stand_in else {
             return self
                 .with_new_record(variable.get(), |record| record.attributes.set(attribute))
                 .ok_or(raw::ERR_HANDLE);

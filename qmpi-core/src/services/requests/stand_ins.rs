@@ -107,6 +107,11 @@ extern "C" fn query(stand_in: &StandIn, status: Address) -> c_int {
 
 /// MPI is freeing the generalized request: at the end, or because the program has completed it through `PMPI_`.
 extern "C" fn free(stand_in: &StandIn) -> c_int {
+    let mut request = stand_in.shared();
+    if !stand_in.record.is_empty() && !stand_in.mpi.is_shared_request(request) {
+        // SAFETY: the stand-in is in use, so MPI has not been given the request that it stands for.
+        unsafe { stand_in.mpi.functions.call(args::RequestFree { request: Address::of_output(&mut request) }) };
+    }
     stand_in.forget_handle();
     0
 }
@@ -123,12 +128,19 @@ impl Requests {
         Box::new(Record { stand_in: Some(Box::leak(Box::new(stand_in))), ..Record::default() })
     }
 
-    /// If the program's request is shared, gives it a stand-in. The result is that one's empty record, to be put back.
+    /// Whether MPI has just handed out a complete request whose handle is still in use, and so shares it.
+    ///
+    /// The handle may also be that of a request which the program has ended through `PMPI_`. A stand-in is right
+    /// for any complete request, but the handle cannot be remembered as shared.
+    #[inline(never)]
+    pub(super) fn is_given_again(&self, mpi: &Mpi, variable: HandleVariable) -> bool {
+        // SAFETY: MPI has just handed the request out.
+        self.table.contains_key(&variable.get()) && unsafe { mpi.is_complete(variable.get()) }
+    }
+
+    /// Gives the program's complete request a stand-in. The result is that one's empty record, to be put back.
     #[inline(always)]
-    pub(super) fn replace_if_shared(&'static self, mpi: &'static Mpi, variable: HandleVariable) -> Option<Box<Record>> {
-        if !mpi.is_shared_request(variable.get()) {
-            return None;
-        }
+    pub(super) fn give_stand_in(&'static self, mpi: &'static Mpi, variable: HandleVariable) -> Option<Box<Record>> {
         let record = self.pool.take(RecordKind::WithStandIn).unwrap_or_else(|| self.new_record_with_stand_in(mpi));
         let stand_in = record.stand_in?;
         if stand_in.handle() == NO_HANDLE && !stand_in.start() {

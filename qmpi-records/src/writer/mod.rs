@@ -1,19 +1,24 @@
 //! Writes one file. It starts in memory, because the rank, and so the file's place, is not known before MPI is up.
 
+mod copier;
+mod mapping;
+
 use crate::arch::PAGE_SIZE;
 use crate::cells::{Cell, Flags, Live, Process};
 use crate::clock;
 use crate::file::{OwnFile, say, without_signals};
 use crate::layout::{self, Header, MAGIC, VERSION, WORD};
-use memmap2::{MmapMut, MmapOptions, MmapRaw};
+use copier::Copier;
+use memmap2::{MmapMut, MmapRaw};
 use parking_lot::{Mutex, RwLock, RwLockReadGuard};
 use rustc_hash::FxHashMap;
 use std::fs::File;
 use std::io;
-use std::os::{fd::AsRawFd, unix::fs::FileExt};
+use std::ops::Range;
 use std::path::Path;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::*};
-use std::sync::{Arc, LazyLock};
+use std::time::{Duration, Instant};
 
 pub(crate) const FIRST_SEGMENT: u64 = 16 << 10;
 pub(crate) const LARGEST_SEGMENT: u64 = 256 << 10;
@@ -21,6 +26,12 @@ pub(crate) const LARGEST_SEGMENT: u64 = 256 << 10;
 const MAX_EARLY_EVENTS: u64 = 16 << 20;
 /// Enough to put two cells on different cache lines, even where lines are fetched in pairs.
 const PADDING_WORDS: usize = 16;
+
+/// A twin is copied out after this share of the time that it has existed, but within these bounds.
+const COPY_SHARE: u32 = 20;
+const COPY_PERIODS: [Duration; 2] = [Duration::from_secs(1), LONGEST_LAG];
+/// How far a file may be behind the twin of a running process.
+pub const LONGEST_LAG: Duration = Duration::from_secs(10);
 
 /// A mapped part of the file.
 pub(crate) type Segment = Arc<MmapRaw>;
@@ -31,9 +42,17 @@ struct EarlySegment {
     segment: Segment,
 }
 
+/// The part that a thread is filling with events.
+struct OpenPart {
+    range: Range<u64>,
+    segment: Segment,
+}
+
 enum Backing {
     Memory(Vec<EarlySegment>),
     File(OwnFile),
+    /// The mapped file is the twin.
+    Twin,
     /// The file cannot grow. The cells that are already in it go on counting.
     Failed,
 }
@@ -47,8 +66,17 @@ struct State {
     event_bytes: u64,
     last_thread: libc::pthread_t,
     process: Option<&'static Live<Process>>,
+    /// By the thread's number.
+    open_parts: FxHashMap<u64, OpenPart>,
+    /// The filled pieces of all earlier parts.
+    finished_pieces: u64,
+    /// It stays when recording has failed, since the cells in the twin go on counting.
+    copier: Option<Arc<Copier>>,
+    /// A thread is copying the twin out from time to time.
+    is_copying: bool,
     /// For the one warning.
     name: String,
+    may_warn: Box<dyn Fn() -> bool + Send>,
 }
 
 /// One result file. Its cells stay mapped, at the same addresses, until the process ends.
@@ -69,56 +97,24 @@ pub struct Pinned<'a> {
     _held: Option<RwLockReadGuard<'a, ()>>,
 }
 
-/// Gives the file blocks for this range now. A write to a mapped page that has none raises `SIGBUS` on a full disk.
-fn reserve(file: &OwnFile, offset: u64, length: u64) -> io::Result<&File> {
-    let file = file.with_room(length)?;
-    loop {
-        // SAFETY: the call takes no pointer, and the descriptor is that of our open file.
-        match unsafe { libc::posix_fallocate(file.as_raw_fd(), offset as i64, length as i64) } {
-            0 => return Ok(file),
-            libc::EINTR => {}
-            error => return Err(io::Error::from_raw_os_error(error)),
-        }
-    }
-}
-
-/// Adds a range to the file, and maps it.
-fn map_new_range(file: &OwnFile, offset: u64, length: u64) -> io::Result<MmapRaw> {
-    static ZEROS: LazyLock<Vec<u8>> = LazyLock::new(|| vec![0; LARGEST_SEGMENT as usize]);
-    let file = reserve(file, offset, length)?;
-    // This puts the range into the page cache, which on ext4 takes a quarter of the time of a fault on each page.
-    file.write_all_at(&ZEROS[..length.min(LARGEST_SEGMENT) as usize], offset)?;
-    MmapOptions::new().offset(offset).len(length as usize).map_raw(file)
-}
-
-/// Makes a file that holds these segments, and maps each at the address that it has.
-fn move_into_file(path: &Path, segments: &[EarlySegment], length: u64) -> io::Result<OwnFile> {
-    let own = OwnFile::new(File::options().read(true).write(true).create_new(true).open(path)?)?;
-    let file = reserve(&own, 0, length)?;
-    // A fixed mapping that fails may leave nothing in its place, so find out first whether the file maps at all.
-    drop(MmapOptions::new().len(1).map_raw(file)?);
-    for EarlySegment { offset, segment } in segments {
-        let (rights, flags) = (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_SHARED | libc::MAP_FIXED);
-        // SAFETY: no thread writes the segment while it moves. The new mapping takes its place with the same contents.
-        let mapped = unsafe {
-            file.write_all_at(std::slice::from_raw_parts(segment.as_ptr(), segment.len()), *offset)?;
-            libc::mmap(segment.as_mut_ptr().cast(), segment.len(), rights, flags, file.as_raw_fd(), *offset as i64)
-        };
-        if mapped == libc::MAP_FAILED {
-            return Err(io::Error::last_os_error());
-        }
-    }
-    Ok(own)
-}
-
 fn words(segment: &Segment) -> &[AtomicU64] {
     // SAFETY: the mapping is aligned to a page and lasts as long as the segment, and any bits are a valid atomic.
     unsafe { std::slice::from_raw_parts(segment.as_ptr().cast(), segment.len() / WORD as usize) }
 }
 
+impl OpenPart {
+    /// Its thread may be writing it meanwhile. Pieces are filled in order, so a few looks find the end.
+    fn filled_pieces(&self) -> u64 {
+        let pieces: Vec<&[AtomicU64]> = words(&self.segment).chunks(layout::PIECE / WORD as usize).collect();
+        pieces.partition_point(|piece| piece.iter().any(|word| word.load(Relaxed) != 0)) as u64
+    }
+}
+
 impl State {
     fn fail(&mut self, why: io::Error) {
-        say(&format!("qmpi: {} stops recording: {why}. The job goes on\n", self.name));
+        if !matches!(self.backing, Backing::Failed) && (self.may_warn)() {
+            say(&format!("qmpi: {} stops recording: {why}. The job goes on\n", self.name));
+        }
         self.backing = Backing::Failed;
         if let Some(process) = self.process {
             process.add_flags(Flags::DISK_FULL);
@@ -129,8 +125,13 @@ impl State {
     fn grow(&mut self, length: u64) -> Segment {
         let offset = self.length;
         let mut mapped = None;
-        if let Backing::File(file) = &self.backing {
-            match map_new_range(file, offset, length) {
+        let file = match &self.backing {
+            Backing::File(file) => Some(file),
+            Backing::Twin => self.copier.as_ref().map(|copier| &copier.twin),
+            Backing::Memory(_) | Backing::Failed => None,
+        };
+        if let Some(file) = file {
+            match mapping::map_new_range(file, offset, length) {
                 Ok(range) => mapped = Some(range),
                 Err(why) => self.fail(why),
             }
@@ -139,7 +140,7 @@ impl State {
             Arc::new(mapped.unwrap_or_else(|| MmapMut::map_anon(length as usize).expect("out of memory").into()));
         match &mut self.backing {
             Backing::Memory(segments) => segments.push(EarlySegment { offset, segment: segment.clone() }),
-            Backing::File(_) => {}
+            Backing::File(_) | Backing::Twin => {}
             Backing::Failed => return segment,
         }
         self.length += length;
@@ -168,7 +169,51 @@ impl State {
             field.store(value, Release);
         }
         header.store(Header { kind, words: payload.len() as u64 }.pack(), Release);
+        self.count_cell();
         fields
+    }
+
+    fn count_cell(&self) {
+        if let Some(process) = self.process.filter(|_| !matches!(self.backing, Backing::Failed)) {
+            process.cells.add(1);
+        }
+    }
+
+    /// Opens the file, and moves the records into it or else into a twin of it.
+    fn move_out_of_memory(&mut self, path: &Path, process: &Live<Process>) -> io::Result<Backing> {
+        let file = File::options().read(true).write(true).create_new(true).open(path)?;
+        if mapping::is_safe_to_map(&file) {
+            let file = OwnFile::new(file)?;
+            mapping::move_into_file(&file, self.early_segments(), self.length)?;
+            return Ok(Backing::File(file));
+        }
+        process.path.set(self.text(std::path::absolute(path)?.as_os_str().as_encoded_bytes()));
+        process.add_flags(Flags::LAGGING);
+        let copier = Copier::new(file, process.first_tick.get())?;
+        let moved =
+            mapping::move_into_file(&copier.twin, self.early_segments(), self.length).and_then(|()| copier.copy());
+        if moved.is_err() {
+            copier.remove_twin();
+        }
+        moved?;
+        self.copier = Some(Arc::new(copier));
+        Ok(Backing::Twin)
+    }
+
+    fn early_segments(&self) -> &[EarlySegment] {
+        if let Backing::Memory(segments) = &self.backing { segments } else { &[] }
+    }
+
+    fn text(&mut self, text: &[u8]) -> u64 {
+        if let Some(&id) = self.texts.get(text) {
+            return id;
+        }
+        let id = self.texts.len() as u64 + 1;
+        let mut packed = vec![0u64; text.len().div_ceil(WORD as usize)];
+        bytemuck::cast_slice_mut(&mut packed)[..text.len()].copy_from_slice(text);
+        self.put(layout::TEXT, &[&[id, text.len() as u64], &packed[..]].concat());
+        self.texts.insert(text.into(), id);
+        id
     }
 
     fn cell<C: Cell>(&mut self, cell: C) -> &'static Live<C> {
@@ -196,7 +241,12 @@ impl Writer {
             event_bytes: 0,
             last_thread: 0,
             process: None,
+            open_parts: FxHashMap::default(),
+            finished_pieces: 0,
+            copier: None,
+            is_copying: false,
             name: format!("the tool `{instance}`"),
+            may_warn: Box::new(|| true),
         };
         for (word, value) in state.take_words(2).iter().zip([MAGIC, VERSION]) {
             word.store(value, Release);
@@ -204,6 +254,7 @@ impl Writer {
         let (first, wall_ns) = (clock::reading(), clock::nanoseconds(libc::CLOCK_REALTIME));
         let process = state.cell(Process {
             length: state.length,
+            cells: 1,
             first_tick: first.tick,
             first_ns: first.ns,
             wall_ns,
@@ -214,6 +265,11 @@ impl Writer {
         process.tool.set(writer.text(tool));
         process.instance.set(writer.text(instance));
         writer
+    }
+
+    /// Has `may_warn` decide whether a failure is printed.
+    pub fn ask_before_warning(&self, may_warn: impl Fn() -> bool + Send + 'static) {
+        self.state.lock().may_warn = Box::new(may_warn);
     }
 
     /// Keeps the records where they are. Once they are in their file, this costs one load.
@@ -234,21 +290,31 @@ impl Writer {
 
     /// The id of a text, which is written once. Ids count from 1.
     pub fn text(&self, text: impl AsRef<[u8]>) -> u64 {
-        let (text, mut state) = (text.as_ref(), self.state.lock());
-        if let Some(&id) = state.texts.get(text) {
-            return id;
+        self.state.lock().text(text.as_ref())
+    }
+
+    /// The thread's part is full.
+    fn close_part(&self, thread: u64) {
+        let mut state = self.state.lock();
+        let Some(part) = state.open_parts.remove(&thread) else { return };
+        state.finished_pieces += part.filled_pieces();
+        let copier = state.copier.clone().filter(|_| matches!(state.backing, Backing::Twin));
+        drop(state);
+        if let Some(copier) = copier {
+            self.note_outcome(copier.retire(part.range));
         }
-        let id = state.texts.len() as u64 + 1;
-        let mut packed = vec![0u64; text.len().div_ceil(WORD as usize)];
-        bytemuck::cast_slice_mut(&mut packed)[..text.len()].copy_from_slice(text);
-        state.put(layout::TEXT, &[&[id, text.len() as u64], &packed[..]].concat());
-        state.texts.insert(text.into(), id);
-        id
+    }
+
+    fn note_outcome(&self, outcome: io::Result<()>) {
+        if let Err(why) = outcome {
+            self.state.lock().fail(why);
+        }
     }
 
     /// A cell for a thread's next events. There is none past the limit or on a full disk.
     pub(crate) fn events(&self, thread: u64, length: u64, limit: u64) -> Option<Segment> {
         self.read_clocks();
+        self.close_part(thread);
         let mut state = self.state.lock();
         let limit = if matches!(state.backing, Backing::Memory(_)) { limit.min(MAX_EARLY_EVENTS) } else { limit };
         let length = length.min(limit.saturating_sub(state.event_bytes) / PAGE_SIZE * PAGE_SIZE);
@@ -257,19 +323,23 @@ impl Writer {
             return None;
         }
         state.event_bytes += length;
-        let segment = state.grow(length);
-        let ([header, thread_field, ..], Backing::Memory(_) | Backing::File(_)) = (words(&segment), &state.backing)
-        else {
+        let (offset, segment) = (state.length, state.grow(length));
+        let [header, thread_field, ..] = words(&segment) else { return None };
+        if matches!(state.backing, Backing::Failed) {
             return None;
-        };
+        }
         thread_field.store(thread, Release);
         header.store(Header { kind: layout::EVENTS, words: length / WORD - 1 }.pack(), Release);
+        state.count_cell();
+        state.open_parts.insert(thread, OpenPart { range: offset..offset + length, segment: segment.clone() });
         Some(segment)
     }
 
-    /// Lengthens the line from which the reader takes the ticks' rate.
+    /// Lengthens the line from which the reader takes the ticks' rate, and notes how far the events have come.
     pub fn read_clocks(&self) {
-        let _state = self.state.lock();
+        let state = self.state.lock();
+        let open_pieces: u64 = state.open_parts.values().map(OpenPart::filled_pieces).sum();
+        self.process.event_pieces.set(state.finished_pieces + open_pieces);
         let now = clock::reading();
         self.process.last_tick.set(now.tick);
         self.process.last_ns.set(now.ns);
@@ -282,23 +352,76 @@ impl Writer {
         without_signals(|| {
             let _moving = self.moving.write();
             let mut state = self.state.lock();
-            let Backing::Memory(segments) = &state.backing else { return };
-            let moved = move_into_file(path, segments, state.length);
+            if !matches!(state.backing, Backing::Memory(_)) {
+                return;
+            }
             state.name += &format!(" (writing {})", path.display());
-            match moved {
-                Ok(file) => state.backing = Backing::File(file),
+            match state.move_out_of_memory(path, self.process) {
+                Ok(backing) => state.backing = backing,
                 Err(why) => state.fail(why),
             }
             self.has_moved.store(true, Release);
         });
     }
 
+    /// Whether the records lie in a twin of the file. Then the tool calls [`keep_copying`](Self::keep_copying) while
+    /// MPI is up, and [`finish`](Self::finish) at the end.
+    pub fn has_twin(&self) -> bool {
+        self.state.lock().copier.is_some()
+    }
+
+    /// Brings the file up to date, if it has a twin.
+    pub fn copy_out(&self) {
+        self.read_clocks();
+        let copier = self.state.lock().copier.clone();
+        if let Some(copier) = copier {
+            self.note_outcome(copier.copy());
+        }
+    }
+
+    fn copy_until_stopped(&self) {
+        let (start, [shortest, longest]) = (Instant::now(), COPY_PERIODS);
+        loop {
+            std::thread::sleep((start.elapsed() / COPY_SHARE).clamp(shortest, longest));
+            // A program whose `main` ends with `pthread_exit` lasts as long as this thread does.
+            let mut state = self.state.lock();
+            let Some(copier) = state.copier.clone().filter(|_| self.process.stopped.get() == 0) else {
+                state.is_copying = false;
+                return;
+            };
+            drop(state);
+            self.note_outcome(copier.copy());
+        }
+    }
+
+    /// Starts a thread that copies the twin out until MPI goes down, unless one is running.
+    pub fn keep_copying(&'static self) {
+        if !std::mem::replace(&mut self.state.lock().is_copying, true) {
+            let thread = std::thread::Builder::new().name("qmpi-copier".into());
+            // Without the thread, the file is still written at the end.
+            let _ = without_signals(|| thread.spawn(|| self.copy_until_stopped()));
+        }
+    }
+
+    /// Copies the twin out for the last time, and removes it.
+    pub fn finish(&self) {
+        self.process.remove_flags(Flags::LAGGING);
+        self.copy_out();
+        let copier = self.state.lock().copier.take();
+        if let Some(copier) = copier {
+            copier.remove_twin();
+        }
+    }
+
     /// Waits until the file is on the disk, for a reader on another host.
     pub fn flush(&self) {
-        self.read_clocks();
-        if let Backing::File(file) = &self.state.lock().backing {
-            // The data stays in the mapping if this fails, and is written later.
-            let _ = file.with_room(0).and_then(File::sync_data);
-        }
+        self.copy_out();
+        let state = self.state.lock();
+        // The data stays in the mapping if this fails, and is written later.
+        let _ = match (&state.backing, &state.copier) {
+            (Backing::File(file), _) => file.with_room(0).and_then(File::sync_data),
+            (_, Some(copier)) => copier.sync(),
+            _ => Ok(()),
+        };
     }
 }
