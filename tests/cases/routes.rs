@@ -44,7 +44,7 @@ fn a_pmpi_tool_with_plain_wrappers_sees_large_calls_whose_counts_lie_behind_poin
     t.program("narrowed").library("$MPICC -DTOOL", "narrowed");
     for tools in ["-t ./libnarrowed.so", "-t ./libnarrowed.so -t profile"] {
         t.run(&format!("qmpi run {tools} -- $MPIEXEC -n 1 ./narrowed")).says(&[
-            "the tool sees the size 8 the tool sees the size -1 the tool sees 4 become 8 the tool sees 2 at 2",
+            "the tool sees the size 8 the tool sees the size -1 the tool sees 4 become 8 the tool sees 2 at 0",
         ]);
     }
     expect(&by_function(&t.report()["profile"], "calls"), &[("Type_size", 2), ("Pack", 1), ("Iallgatherv", 1)]);

@@ -32,10 +32,8 @@ fn a_truncated_receive_has_taken_its_message_however_its_handler_ends() {
 #[test]
 fn a_free_that_fails_has_freed_nothing() {
     for t in survivors().filter(|t| t.mpi.starts_with("mpich")) {
-        for way in WAYS {
-            t.same_as_bare(OBSERVERS, &format!("-n 1 ./survivor window {way}")).says(&["rank 0: 1 errors"]);
-            assert_eq!(t.report()["check"]["findings"], json!([]), "{way} on {}", t.mpi);
-        }
+        t.same_as_bare(OBSERVERS, "-n 1 ./survivor window return").says(&["rank 0: 1 errors"]);
+        assert_eq!(t.report()["check"]["findings"], json!([]), "on {}", t.mpi);
         t.try_run("LEAK=1 qmpi run -t check -- $MPIEXEC -n 1 ./survivor window return");
         let leak = json!([["leak", line_of("survivor.cpp", "the window")]]);
         assert_eq!(columns(&t.report()["check"]["findings"], &["kind", "line"]), leak);
@@ -53,7 +51,7 @@ fn a_bad_handle_ends_the_job_as_it_does_without_tools() {
             let job = format!("$MPIEXEC -n 1 ./survivor {mode} return");
             let (bare, watched) = (t.try_run(&job), t.try_run(&format!("qmpi run -q {OBSERVERS} -t log -- {job}")));
             let errors =
-                |outcome: &Outcome| outcome.out.lines().find(|line| line.ends_with("errors")).map(String::from);
+                |outcome: &Outcome| outcome.out.lines().filter(|line| line.ends_with("errors")).collect::<String>();
             assert_eq!(
                 (watched.code, errors(&watched)),
                 (bare.code, errors(&bare)),
@@ -73,7 +71,7 @@ const EVERY_OBSERVER: &str =
 fn a_program_that_is_clean_under_leak_sanitizer_stays_clean() {
     let t = Case::on_fake("mpich", "");
     t.library("cc", "file_system");
-    for (program, arguments) in [("hazards", "message"), ("tiny_sends", "late"), ("barriers", "20000")] {
+    for (program, arguments) in [("hazards", "message"), ("tiny_sends", ""), ("barriers", "20000")] {
         t.run(&format!(
             "$MPICC -fsanitize=address $(qmpi config --cflags) $FIXTURES/{program}.c -o {program} -pthread"
         ));

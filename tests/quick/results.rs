@@ -95,3 +95,12 @@ fn random_damage_never_makes_the_command_panic() {
     });
     outcome.unwrap();
 }
+
+/// `make bench` shows that the time for this grows in proportion.
+#[test]
+fn receives_that_complete_from_the_middle_outwards_get_their_own_messages() {
+    let t = Case::without_mpi();
+    xtask::synthetic::write_from_the_middle(&t.path("qmpi-results/run"), 40_000).unwrap();
+    let trace = &t.report()["trace"];
+    assert_eq!([&trace["messages"], &trace["waiting_seconds"]], [&json!(40_000), &json!(0.02)]);
+}

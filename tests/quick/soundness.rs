@@ -119,3 +119,19 @@ fn a_panic_in_the_core_names_qmpi_and_does_not_unwind_into_the_program() {
     let job = with_tool("-DSUBMITS_NONSENSE").try_run("qmpi run -q -t ./libawkward.so -- ./hazards");
     assert_eq!(job.says(&["qmpi: internal error: libqmpi.so", "qmpi_submit: no such function"]).code, 128 + 6);
 }
+
+/// The fake `MPI_Isend` lets any datatype pass, and every question about a bad one ends the process.
+#[test]
+fn no_bundled_tool_asks_mpi_about_a_freed_or_garbage_datatype() {
+    let source = "int main(void) { MPI_Datatype type, freed; MPI_Request request; int data; MPI_Init(0, 0);
+        MPI_Type_contiguous(1, MPI_INT, &type); freed = type; MPI_Type_free(&type);
+        for (int i = 0; i < 2; i++) {
+            MPI_Isend(&data, 1, i ? freed : (MPI_Datatype)(uintptr_t)0x8c000777, 0, 0, MPI_COMM_WORLD, &request);
+            MPI_Wait(&request, MPI_STATUS_IGNORE);
+        } return MPI_Finalize(); }";
+    for t in each_fake_mpi() {
+        t.run(&format!("echo '{source}' | $MPICC -include mpi.h -xc - -o careless"));
+        t.run(&format!("qmpi run {OBSERVERS} -t log -- ./careless"));
+        expect(&by_function(&t.report()["profile"], "calls"), &[("Isend", 2)]);
+    }
+}

@@ -121,6 +121,7 @@ impl Case {
         let built = &*BUILT;
         let _turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
         println!("[{}] $ {command}", self.mpi);
+        let start = std::time::Instant::now();
         // With `exit`, the shell does not become the last command, and so tells of a signal as a status.
         let script = format!("{}\nPRELOAD=$(qmpi config --preload)\n{command}\nexit $?", self.prelude);
         let output = Command::new("timeout")
@@ -141,6 +142,7 @@ impl Case {
             .stdin(Stdio::null())
             .output()
             .unwrap();
+        println!("took {:.1?}", start.elapsed());
         let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
         Outcome { code: output.status.code().unwrap_or(-1), out: text(&output.stdout), err: text(&output.stderr) }
     }

@@ -283,6 +283,11 @@ impl Bench {
     fn analyse(&self, command: &str, ranks: u64, tool: &str, messages: u64) -> Result<(f64, f64)> {
         self.shell("rm -rf run")?;
         synthetic::write(&self.folder.join("run"), ranks, &[tool], messages)?;
+        self.time_and_peak(command)
+    }
+
+    /// The seconds and the peak MiB of a command on the folder `run`.
+    fn time_and_peak(&self, command: &str) -> Result<(f64, f64)> {
         let peak = "import resource as r, subprocess as s, sys; s.run(sys.argv[1:], stdout=s.DEVNULL, check=True); print(r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss)";
         let kib: f64 = self.shell(&format!("python3 -c '{peak}' qmpi {command} run; rm -rf out"))?.trim().parse()?;
         let time = |_| -> Result<f64> {
@@ -310,6 +315,14 @@ impl Bench {
                 Some(11.0),
             );
         }
+        let time = |receives| {
+            self.shell("rm -rf run")?;
+            synthetic::write_from_the_middle(&self.folder.join("run"), receives)?;
+            self.time_and_peak("report").map(|(seconds, _)| seconds)
+        };
+        let (few, many) = (time(40_000)?, time(400_000)?);
+        let what = "`qmpi report`, 400,000 receives that complete from the middle outwards / 40,000";
+        self.row(what, format!("{many:.2} / {few:.2} s"), many / few, Some(12.0));
         Ok(())
     }
 }

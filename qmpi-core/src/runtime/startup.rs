@@ -74,7 +74,10 @@ impl Process {
         let is_cxx_bindings = !is_program
             && image.soname().is_some_and(|name| name.starts_with(b"libmpi"))
             && image.defines(CXX_BINDINGS_MARK);
-        self.constructing.0.store(if is_cxx_bindings { this_thread() } else { 0 }, Release);
+        // Their first call loads the tools, whose constructors then run in the middle of theirs.
+        if !self.tools.is_opening_on_this_thread() {
+            self.constructing.0.store(if is_cxx_bindings { this_thread() } else { 0 }, Release);
+        }
         if is_program {
             self.exit.register_early_handler();
         }

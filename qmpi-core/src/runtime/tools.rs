@@ -71,6 +71,10 @@ impl ToolLoader {
         self.has_lent_library.load(Relaxed)
     }
 
+    pub fn is_opening_on_this_thread(&self) -> bool {
+        self.opening_thread.load(Relaxed) == this_thread()
+    }
+
     /// Returns the one that it replaces, because a tool's constructor may add another tool.
     fn set_opening(&self, opening: Option<Opening>) -> Option<Opening> {
         self.opening_thread.store(if opening.is_some() { this_thread() } else { 0 }, Relaxed);
@@ -138,7 +142,7 @@ impl Process {
 
     /// A tool is rebound before its constructors can look for MPI.
     pub(super) fn claim_objects_of_loading_tool(&self) {
-        if self.tools.opening_thread.load(Relaxed) != this_thread() {
+        if !self.tools.is_opening_on_this_thread() {
             return;
         }
         let opening = self.tools.opening.lock().clone();

@@ -62,6 +62,8 @@ struct State {
     length: u64,
     /// The unused rest of the newest segment of cells.
     free: &'static [AtomicU64],
+    /// They are never unmapped, and a leak checker must find them.
+    cell_segments: Vec<&'static Segment>,
     texts: FxHashMap<Box<[u8]>, u64>,
     event_bytes: u64,
     last_thread: libc::pthread_t,
@@ -155,7 +157,9 @@ impl State {
         if self.free.len() < count {
             let needed = (WORD * count as u64).next_multiple_of(PAGE_SIZE);
             let segment = self.grow(self.length.clamp(FIRST_SEGMENT, LARGEST_SEGMENT).max(needed));
-            self.free = words(Box::leak(Box::new(segment)));
+            let segment: &'static Segment = Box::leak(Box::new(segment));
+            self.cell_segments.push(segment);
+            self.free = words(segment);
         }
         let (taken, rest) = self.free.split_at(count);
         self.free = rest;
@@ -237,6 +241,7 @@ impl Writer {
             backing: Backing::Memory(Vec::new()),
             length: 0,
             free: &[],
+            cell_segments: Vec::new(),
             texts: FxHashMap::default(),
             event_bytes: 0,
             last_thread: 0,
@@ -406,9 +411,9 @@ impl Writer {
     /// Copies the twin out for the last time, and removes it.
     pub fn finish(&self) {
         self.process.remove_flags(Flags::LAGGING);
-        self.copy_out();
         let copier = self.state.lock().copier.take();
         if let Some(copier) = copier {
+            self.note_outcome(copier.copy());
             copier.remove_twin();
         }
     }

@@ -10,6 +10,9 @@ use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
+/// Intel's flag for 8-byte integers. It sets the ranks' `LD_PRELOAD` to its converters alone.
+const ILP64_FLAG: &str = "-ilp64";
+
 /// The options of `mpirun_rsh` that take a value.
 const RSH_OPTIONS_WITH_VALUE: [&str; 7] = ["-np", "-n", "-hostfile", "-f", "-paramfile", "-config", "-sg"];
 
@@ -107,7 +110,8 @@ fn without_own_arguments(command: &[OsString], host: &impl Host) -> Vec<OsString
         |word: &OsString| !is_launcher(word, host) && host.executable(word) == Some(Executable::MpiProgram);
     let mut shown = command.to_vec();
     for (index, word) in command.iter().enumerate() {
-        let could_mislead = is_launcher(word, host) || word.to_string_lossy().contains("LD_PRELOAD");
+        let could_mislead =
+            is_launcher(word, host) || word == ILP64_FLAG || word.to_string_lossy().contains("LD_PRELOAD");
         // A `:` begins the next program of an MPMD command.
         let mut earlier = command[..index].iter().rev().take_while(|word| *word != ":");
         if could_mislead && earlier.any(is_program) {
@@ -257,6 +261,10 @@ impl<H: Host> Rewriter<'_, H> {
 
     /// Hydra passes the whole environment unless told not to.
     fn for_hydra(&self, words: &mut Vec<OsString>) {
+        if let Some(index) = words.iter().position(|word| word == ILP64_FLAG) {
+            let preload = joined(&[&self.environment.preload, ":libmpi_ilp64.so".as_ref()]);
+            words.splice(index..=index, ["-genv".into(), "LD_PRELOAD".into(), preload]);
+        }
         if words.iter().any(|word| ["-genvnone", "-genvlist", "-envnone", "-envlist"].iter().any(|flag| word == flag)) {
             let missing = self.environment.variables.iter().filter(|(name, _)| !is_given(words, "-genv", name));
             let flags: Vec<_> =

@@ -132,3 +132,8 @@ fn only_a_path_that_env_sets_before_the_launcher_is_searched() {
     assert_eq!(path_of("timeout 5 /usr/bin/env A=1 PATH=/opt/mpirun mpiexec ./app"), Some("/opt/mpirun".into()));
     assert_eq!(path_of("mpiexec env PATH=/opt ./app"), std::env::var_os("PATH"));
 }
+
+#[test]
+fn intels_converters_are_preloaded_behind_us_and_not_in_our_place() {
+    assert_eq!(launch("mpiexec -ilp64 ./app -ilp64"), "mpiexec -genv LD_PRELOAD q.so:libmpi_ilp64.so ./app -ilp64");
+}
