@@ -9,7 +9,12 @@
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
-#include <x86intrin.h>
+
+#ifdef __aarch64__
+#define READ_COUNTER() __asm__ volatile("mrs x9, cntvct_el0" ::: "x9")
+#else
+#define READ_COUNTER() __builtin_ia32_rdtsc()
+#endif
 
 #define WORLD MPI_COMM_WORLD
 #ifdef DRAFT /* in an MPICH built with --enable-qmpi, PMPI_ calls enter the chain too */
@@ -46,7 +51,7 @@ LOOP(send, MPI_Send(NOBODY))
 LOOP(bare_send, BARE(Send, NOBODY))
 LOOP(comm_rank, MPI_Comm_rank(WORLD, data))
 LOOP(bare_rank, BARE(Comm_rank, WORLD, data))
-LOOP(clocks, __rdtsc(); __rdtsc())
+LOOP(clocks, READ_COUNTER(); READ_COUNTER())
 LOOP(control, QMPI_Control_target(target, QMPI_CONTROL_ON, NULL); __asm__ volatile("" ::: "memory"))
 LOOP(pair, MPI_Isend(NOBODY, &r); MPI_Wait(&r, MPI_STATUS_IGNORE))
 LOOP(marked, MPI_Isend(NOBODY, &r); MARK; MPI_Wait(&r, MPI_STATUS_IGNORE))

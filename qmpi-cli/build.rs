@@ -6,6 +6,7 @@ use xxhash_rust::xxh3::Xxh3Default;
 
 fn files(folder: &Path) -> Vec<PathBuf> {
     let mut paths: Vec<PathBuf> = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).collect();
+    paths.retain(|path| !path.ends_with("__pycache__"));
     paths.sort();
     paths.into_iter().flat_map(|path| if path.is_dir() { files(&path) } else { vec![path] }).collect()
 }
@@ -22,6 +23,7 @@ fn main() {
         "qmpi-sdk",
         "qmpi-select",
         "qmpi-tools",
+        "python/qmpi",
         "examples-c/programs/ring.c",
         "Cargo.toml",
         "Cargo.lock",
@@ -36,23 +38,26 @@ fn main() {
 
     // The outer build holds the lock on its own folder. Every profile shares this one, beside them.
     let target = out.ancestors().nth(4).unwrap().join("payload");
+    let triple = env::var("TARGET").unwrap();
     let mut cargo = Command::new(env::var_os("CARGO").unwrap());
     cargo
         .current_dir(root)
         .args(["build", "--release", "--locked", "--package=qmpi-core", "--target-dir"])
-        .arg(&target);
+        .arg(&target)
+        .args(["--target", &triple]);
     cargo.args(tools.iter().map(|tool| format!("--package=qmpi-{tool}")));
-    cargo.env_remove("RUSTC_WORKSPACE_WRAPPER").env_remove("CARGO_BUILD_TARGET");
+    cargo.env_remove("RUSTC_WORKSPACE_WRAPPER");
     assert!(cargo.status().unwrap().success(), "the libraries did not build");
 
     let libraries = tools.iter().map(|tool| format!("libqmpi_{tool}.so")).chain(["libqmpi.so".into()]);
     let mut payload: Vec<(PathBuf, PathBuf)> =
-        libraries.map(|name| (Path::new("lib").join(&name), target.join("release").join(name))).collect();
+        libraries.map(|name| (Path::new("lib").join(&name), target.join(&triple).join("release").join(name))).collect();
     for (from, to) in [
         ("qmpi-sdk/include", "include"),
         ("qmpi-sdk/fortran", "include"),
         ("qmpi-sdk/src", "share/qmpi/qmpi-sdk/src"),
         ("qmpi-model/src", "share/qmpi/qmpi-model/src"),
+        ("python/qmpi", "share/qmpi/python/qmpi"),
     ] {
         let from = root.join(from);
         payload

@@ -1,7 +1,8 @@
 # source scripts/mpi-env.sh NAME
 #
 # Sets MPICC, MPICXX, MPIFC, MPIEXEC and MPI_LIBRARY for one of the MPIs under test, and keeps its jobs on this machine.
-# NAME is mpich or openmpi (Debian's); or mpich5, abi, openmpi5, intel or mvapich (from `scripts/setup.sh all`).
+# NAME is mpich or openmpi (Debian's); or mpich5, abi, openmpi5, intel or mvapich (from `scripts/setup.sh all`);
+# or mpich-arm or openmpi-arm (from `make test-arm`).
 export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
 export OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,vader,tcp OMPI_MCA_btl_tcp_if_include=lo OMPI_MCA_oob_tcp_if_include=lo
 export OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe
@@ -11,7 +12,8 @@ export OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
 mpis="$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)/target/mpis"
 case $1 in
 mpich | openmpi)
-    MPICC=mpicc.$1 MPICXX=mpicxx.$1 MPIFC=mpif90.$1 launcher=mpiexec.$1 MPI_LIBDIR=/usr/lib/x86_64-linux-gnu ;;
+    MPICC=mpicc.$1 MPICXX=mpicxx.$1 MPIFC=mpif90.$1 launcher=mpiexec.$1 MPI_LIBDIR=/usr/lib/$(uname -m)-linux-gnu ;;
+mpich-arm | openmpi-arm) source "$(dirname "${BASH_SOURCE[0]}")/arm/env.sh" "$1" ;;
 mpich5 | abi | openmpi5 | intel | mvapich)
     prefix=$mpis/${1/abi/mpich5}
     MPICC=$prefix/bin/mpicc MPICXX=$prefix/bin/mpicxx MPIFC=$prefix/bin/mpif90 launcher=$prefix/bin/mpiexec
@@ -37,6 +39,7 @@ mpich)
     MPI_LIBRARY=$MPI_LIBDIR/libmpich.so.12
     [ -e "$mpis/alias/libmpi.so.12" ] || { mkdir -p "$mpis/alias" && ln -sf "$MPI_LIBRARY" "$mpis/alias/libmpi.so.12"; }
     export LD_LIBRARY_PATH=$mpis/alias ;;
+mpich-arm) MPI_LIBRARY=$MPI_LIBDIR/libmpich.so.12 ;;
 abi) MPI_LIBRARY=$MPI_LIBDIR/libmpi_abi.so.1 ;;
 openmpi*) MPI_LIBRARY=$MPI_LIBDIR/libmpi.so.40 ;;
 *) MPI_LIBRARY=$MPI_LIBDIR/libmpi.so.12 ;;

@@ -1,17 +1,33 @@
 #!/usr/bin/env bash
-# Installs what the tests lack, saying what. `setup.sh all` adds Slurm and the MPIs of `make test-all`;
-# `setup.sh bench` installs only what the benchmarks need.
+# setup.sh PART...: installs what the parts lack, saying what.
 #
-# Root on Debian gets Debian's MPIs and programs. Anyone who lacks those gets two MPIs from conda-forge under target/mpis.
+#   test      what `make test` needs, which is the default. Root on Debian gets Debian's MPIs and programs. Anyone who
+#             lacks those gets two MPIs from conda-forge under target/mpis.
+#   portable  the compilers and the old C library for `make dist`
+#   arm       those, an emulator, and MPIs for aarch64
+#   bench     what the benchmarks need
+#   all       what `make test-all` needs: Slurm, more MPIs, other Pythons and conda's builder too
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-packages=(mpich libmpich-dev openmpi-bin libopenmpi-dev gfortran g++ eztrace lammps lammps-examples)
-if [ "${1:-}" != bench ]; then
+parts=" ${*:-test} "
+parts=${parts/ all / all test arm }
+parts=${parts/ arm / arm portable }
+wants() { [[ $parts = *" $1 "* ]]; }
+
+packages=()
+if wants test || wants bench || wants arm; then packages+=(mpich libmpich-dev openmpi-bin libopenmpi-dev gfortran g++); fi
+if wants test || wants bench; then packages+=(eztrace lammps lammps-examples); fi
+if wants test; then
     packages+=(libclang-dev libunwind-dev otf2-tools libotf2-trace-dev hpcc quantum-espresso quantum-espresso-data
         chromium valgrind cmake pkg-config iproute2 tcl git python3-venv)
 fi
-[ "${1:-}" != all ] || packages+=(slurmctld slurmd slurm-client munge)
+if wants portable; then
+    other=$([ "$(uname -m)" = aarch64 ] && echo x86-64:amd64 || echo aarch64:arm64)
+    packages+=(python3-venv qemu-user "gcc-${other%:*}-linux-gnu" "libc6-dev-${other#*:}-cross")
+fi
+if wants arm; then packages+=(g++-aarch64-linux-gnu gfortran-aarch64-linux-gnu); fi
+if wants all; then packages+=(slurmctld slurmd slurm-client munge); fi
 missing=()
 for package in "${packages[@]}"; do
     [ "$(dpkg-query --show --showformat='${db:Status-Status}' "$package" 2>/dev/null)" = installed ] || missing+=("$package")
@@ -22,15 +38,14 @@ if [ ${#missing[@]} -gt 0 ] && [ "$(id -u)" = 0 ] && command -v apt-get >/dev/nu
     DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
     missing=()
 fi
-if [ ${#missing[@]} -gt 0 ] && [ -n "${1:-}" ]; then
+if [ ${#missing[@]} -gt 0 ] && [ "$parts" != " test " ]; then
     echo "This needs Debian or a derivative, with these packages, which only root can install: ${missing[*]}" >&2
     exit 1
 fi
-[ "${1:-}" != bench ] || exit 0
 
-# Installs packages from conda-forge into target/mpis/NAME, unless they are there.
+# Installs packages from conda-forge into target/FOLDER, unless they are there.
 from_conda() {
-    local folder=target/mpis/$1
+    local folder=target/$1
     shift
     [ "$(cat "$folder/installed" 2>/dev/null)" != "$*" ] || return 0
     if ! command -v micromamba >/dev/null; then
@@ -41,17 +56,6 @@ from_conda() {
     micromamba create --yes --quiet --prefix "$PWD/$folder" --channel conda-forge "$@"
     echo "$*" >"$folder/installed"
 }
-
-# The tests take this file for the sign to use conda-forge's MPIs.
-mkdir -p target/mpis
-rm -f target/mpis/default-is-conda
-if [[ " ${missing[*]} " =~ \ (libmpich-dev|mpich|libopenmpi-dev|openmpi-bin|gfortran)\  ]]; then
-    touch target/mpis/default-is-conda
-fi
-if [ -e target/mpis/default-is-conda ] || [ "${1:-}" = all ]; then
-    from_conda mpich5 mpich=5.0 gfortran
-    from_conda openmpi5 openmpi=5.0 gfortran
-fi
 
 # Makes a Python environment with these packages, unless it is there.
 from_pypi() {
@@ -64,6 +68,25 @@ from_pypi() {
     echo "$*" >"$folder/installed"
 }
 
+if wants portable; then
+    oldest_rust=$(sed -n 's/^rust-version = "\(.*\)"/\1/p' Cargo.toml)
+    from_conda toolchain rust{,-std-{x86_64,aarch64}-unknown-linux-gnu}="$oldest_rust" sysroot_linux-{64,aarch64}=2.28
+    from_pypi target/maturin maturin
+fi
+if wants arm; then scripts/arm/root.sh; fi
+wants test || exit 0
+
+# The tests take this file for the sign to use conda-forge's MPIs.
+mkdir -p target/mpis
+rm -f target/mpis/default-is-conda
+if [[ " ${missing[*]} " =~ \ (libmpich-dev|mpich|libopenmpi-dev|openmpi-bin|gfortran)\  ]]; then
+    touch target/mpis/default-is-conda
+fi
+if [ -e target/mpis/default-is-conda ] || wants all; then
+    from_conda mpis/mpich5 mpich=5.0 gfortran
+    from_conda mpis/openmpi5 openmpi=5.0 gfortran
+fi
+
 mpi4py=4.1.2
 from_pypi target/venv "mpi4py==$mpi4py" otf2 perfetto protobuf ruff mypy setuptools
 if [ ! -d target/mpi4py-tests ]; then
@@ -74,8 +97,10 @@ if [ ! -d target/mpi4py-tests ]; then
 fi
 # Intel's benchmarks come with its MPI, and run on any MPI of the MPICH ABI.
 from_pypi target/mpis/intel impi-rt impi-devel
-[ "${1:-}" = all ] || exit 0
-from_conda mvapich mvapich=4 gfortran
+wants all || exit 0
+from_conda mpis/mvapich mvapich=4 gfortran
+from_conda rattler-build rattler-build
+for version in 3.9 3.10 3.12 3.13 3.14 3.15; do from_conda "pythons/$version" "python=$version"; done
 
 # Debian's HPCC is for Open MPI 4, and mpi4py's wheel has no build for the standard ABI.
 if [ ! -d target/mpis/mpi4py-abi ]; then

@@ -1,23 +1,15 @@
-"""Marks a region from Python. It runs without QMPI too."""
-
-import ctypes
-from collections.abc import Iterator
-from contextlib import contextmanager
+"""Marks regions and records a value from Python. It runs without QMPI's library too."""
 
 from mpi4py import MPI
 
-REGION_BEGIN, REGION_END = 3, 4
-control = getattr(ctypes.CDLL(None), "QMPI_Control", lambda *_: 1)
+import qmpi
 
 
-@contextmanager
-def region(name: str) -> Iterator[None]:
-    control(b"*", REGION_BEGIN, name.encode())
-    try:
-        yield
-    finally:
-        control(b"*", REGION_END, name.encode())
-
-
-with region("solve"):
+@qmpi.region("exchange")
+def exchange() -> None:
     MPI.COMM_WORLD.Barrier()
+
+
+with qmpi.region("solve"):
+    qmpi.value("load", 1 + MPI.COMM_WORLD.rank)
+    exchange()

@@ -4,14 +4,10 @@
 
 #![warn(missing_docs)]
 
-#[cfg(not(all(target_arch = "x86_64", target_os = "linux", target_env = "gnu")))]
-compile_error!("QMPI runs on x86-64 Linux with glibc; another processor needs its own module in src/arch");
-
 mod support;
 
 mod names;
 
-#[path = "arch/x86_64/mod.rs"]
 mod arch;
 
 mod abi;

@@ -183,7 +183,7 @@ pub struct CNames {
 }
 
 pub fn c_names(function: Function) -> &'static CNames {
-    static BY_FUNCTION: [OnceBox<CNames>; Function::COUNT] = [const { OnceBox::new() }; _];
+    static BY_FUNCTION: [OnceBox<CNames>; Function::COUNT] = [const { OnceBox::new() }; Function::COUNT];
     let c_string = |name: &str| CString::new(name).unwrap_or_default();
     BY_FUNCTION[function.index()].get_or_init(|| {
         let parameters = function.parameters().iter().map(|parameter| c_string(parameter.name)).collect();

@@ -19,3 +19,14 @@ pub fn relocation_kind(number: u32) -> Option<RelocationKind> {
         _ => None,
     }
 }
+
+/// The kind of a relocation that puts a symbol's plain address somewhere.
+#[cfg(target_arch = "aarch64")]
+pub fn relocation_kind(number: u32) -> Option<RelocationKind> {
+    match number {
+        elf::R_AARCH64_JUMP_SLOT => Some(RelocationKind::JumpSlot),
+        elf::R_AARCH64_GLOB_DAT => Some(RelocationKind::GotEntry),
+        elf::R_AARCH64_ABS64 => Some(RelocationKind::Data),
+        _ => None,
+    }
+}

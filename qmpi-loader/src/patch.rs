@@ -4,6 +4,7 @@ use crate::{Image, arch};
 use object::elf;
 use std::ffi::c_int;
 use std::io;
+use std::sync::atomic::{AtomicUsize, Ordering::Release};
 
 /// A word to put into an object.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -58,7 +59,7 @@ impl Image {
                     protect(page, rights | libc::PROT_WRITE)?;
                 }
                 for write in in_page {
-                    (write.place as *mut usize).write_volatile(write.value);
+                    AtomicUsize::from_ptr(write.place as *mut usize).store(write.value, Release);
                 }
                 if is_read_only {
                     protect(page, rights)?;

@@ -13,7 +13,10 @@
 
 #![warn(missing_docs)]
 
+mod arch;
 mod function;
+#[doc(hidden)]
+pub mod hint;
 mod operation;
 mod parameter;
 mod role;

@@ -1,7 +1,7 @@
 //! Ticks. They are not calibrated here, which would slow every rank's start: the file holds two readings of ticks and
 //! nanoseconds together, and the reader draws the line through them.
 
-use crate::arch;
+use crate::arch::counter;
 use std::sync::Once;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
@@ -12,7 +12,7 @@ static HAS_STEADY_COUNTER: AtomicBool = AtomicBool::new(false);
 fn is_trusted(current: &str, available: &str) -> bool {
     let is_hypervisors = ["kvm-clock", "hyperv", "xen"].iter().any(|name| current.starts_with(name));
     let mut sources = if is_hypervisors { available } else { current }.split_whitespace();
-    sources.any(|source| source == arch::COUNTER_SOURCE)
+    sources.any(|source| source == counter::SOURCE)
 }
 
 pub(crate) fn choose() {
@@ -20,15 +20,14 @@ pub(crate) fn choose() {
     CHOICE.call_once(|| {
         let folder = "/sys/devices/system/clocksource/clocksource0";
         let read = |which| std::fs::read_to_string(format!("{folder}/{which}_clocksource")).unwrap_or_default();
-        HAS_STEADY_COUNTER
-            .store(arch::has_steady_counter() && is_trusted(&read("current"), &read("available")), Relaxed);
+        HAS_STEADY_COUNTER.store(counter::is_steady() && is_trusted(&read("current"), &read("available")), Relaxed);
     });
 }
 
 /// The time now, from the processor's counter if the kernel trusts that, and else from the monotonic clock.
 #[inline(always)]
 pub fn ticks() -> u64 {
-    if HAS_STEADY_COUNTER.load(Relaxed) { arch::read_counter() } else { nanoseconds(libc::CLOCK_MONOTONIC) }
+    if HAS_STEADY_COUNTER.load(Relaxed) { counter::read() } else { nanoseconds(libc::CLOCK_MONOTONIC) }
 }
 
 #[cold]
@@ -88,7 +87,7 @@ impl Scale {
 
 #[test]
 fn the_counter_is_trusted_only_where_the_kernel_trusts_it() {
-    let counter = arch::COUNTER_SOURCE;
+    let counter = counter::SOURCE;
     assert!(is_trusted(&format!("{counter}\n"), "") && is_trusted("kvm-clock\n", &format!("kvm-clock {counter} \n")));
     assert!(
         !is_trusted("hpet\n", &format!("{counter} hpet"))

@@ -109,7 +109,7 @@ impl Context {
         let mut changed = 0;
         for (index, (last, field)) in self.last_message(code).iter_mut().zip(fields).enumerate() {
             if *last != field {
-                std::hint::cold_path();
+                qmpi_model::hint::cold_path();
                 *last = field;
                 changed |= 1 << index;
                 put(field);

@@ -1,9 +1,8 @@
 //! One thread's events in the file: writing them, and reading them back.
 
-use crate::arch::PAGE_SIZE;
 use crate::codec::{Context, MAX_EVENT};
 use crate::events::Event;
-use crate::layout::BEFORE_EVENTS;
+use crate::layout::{BEFORE_EVENTS, BLOCK};
 use crate::reader::Records;
 use crate::writer::{FIRST_SEGMENT, LARGEST_SEGMENT, Segment, Writer};
 use std::collections::VecDeque;
@@ -12,7 +11,7 @@ use std::io;
 use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
-use std::sync::atomic::{Ordering, compiler_fence};
+use std::sync::atomic::{AtomicU8, Ordering::Release};
 
 /// Writes one thread's events. Only the part that is being filled is mapped, so memory stays bounded.
 pub struct EventWriter {
@@ -36,7 +35,7 @@ unsafe fn write_number(mut end: *mut u8, mut value: u64) -> *mut u8 {
     // SAFETY: no more than the number and one byte are written.
     unsafe {
         while value >= 1 << 14 {
-            std::hint::cold_path();
+            qmpi_model::hint::cold_path();
             end.write(value as u8 | 0x80);
             end = end.add(1);
             value >>= 7;
@@ -62,7 +61,7 @@ impl EventWriter {
             return false;
         }
         let length =
-            self.part.take().map_or(FIRST_SEGMENT, |part| (2 * part.len() as u64).clamp(PAGE_SIZE, LARGEST_SEGMENT));
+            self.part.take().map_or(FIRST_SEGMENT, |part| (2 * part.len() as u64).clamp(BLOCK, LARGEST_SEGMENT));
         self.part = writer.events(self.thread, length, self.limit);
         match &self.part {
             Some(part) => {
@@ -89,9 +88,8 @@ impl EventWriter {
                 #[inline(always)]
                 |value| end = write_number(end, value),
             );
-            // The code goes in last, so that a kill never leaves half an event.
-            compiler_fence(Ordering::Release);
-            start.write(code);
+            // The code goes in last, so that neither a kill nor a reader finds half an event.
+            AtomicU8::from_ptr(start).store(code, Release);
             self.next = end as usize;
         }
     }

@@ -11,9 +11,14 @@ pub fn thread_id() -> u64 {
 }
 
 /// A number that is never 0, and that no two live threads share.
-#[cfg(not(target_arch = "x86_64"))]
+#[cfg(target_arch = "aarch64")]
 #[inline(always)]
 pub fn thread_id() -> u64 {
-    // SAFETY: `pthread_self` has no preconditions.
-    unsafe { libc::pthread_self() }
+    let id;
+    // SAFETY: every program may read the register, which holds the address of the thread's control block.
+    unsafe { std::arch::asm!("mrs {}, tpidr_el0", out(reg) id, options(pure, nomem, nostack, preserves_flags)) };
+    id
 }
+
+/// How many registers can hold arguments: the integer ones, and eight vector registers.
+pub const ARGUMENT_REGISTERS: usize = if cfg!(target_arch = "aarch64") { 8 + 8 } else { 6 + 8 };

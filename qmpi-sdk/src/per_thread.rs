@@ -38,7 +38,11 @@ impl<T: Send> Default for PerThread<T> {
         let mut key = 0;
         // SAFETY: `key` is ours to write, and `release` takes what `find` puts under the key.
         assert_eq!(unsafe { libc::pthread_key_create(&mut key, Some(release::<T>)) }, 0, "out of thread keys");
-        PerThread { key, recent: [const { AtomicPtr::new(std::ptr::null_mut()) }; _], idle: Box::leak(Box::default()) }
+        PerThread {
+            key,
+            recent: [const { AtomicPtr::new(std::ptr::null_mut()) }; 256],
+            idle: Box::leak(Box::default()),
+        }
     }
 }
 

@@ -39,7 +39,7 @@ pub const PCONTROL_REGION_BEGIN: c_int = 9093;
 /// The level of `MPI_Pcontrol` that ends a region.
 pub const PCONTROL_REGION_END: c_int = 9094;
 /// How many words of a call to `MPI_Pcontrol` hold what the program may have passed.
-pub const VARIADIC_WORDS: usize = 14;
+pub const VARIADIC_WORDS: usize = crate::arch::ARGUMENT_REGISTERS;
 /// The [`CommInfo::id`] of `MPI_COMM_WORLD`.
 pub const WORLD_COMM_ID: u64 = 1;
 

@@ -20,7 +20,7 @@ impl<L: Local> Recorder<L> {
     pub fn admits(&self, call: &Call) -> bool {
         let is_on = self.is_on();
         if call.function() == Function::PCONTROL {
-            std::hint::cold_path();
+            qmpi_sdk::table::hint::cold_path();
             if let Some(command) = call.pcontrol() {
                 // MPI_Pcontrol has no way to return our error, which is in the report.
                 let _ = self.control(command);

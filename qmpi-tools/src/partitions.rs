@@ -50,7 +50,7 @@ impl PartitionedRequests {
         if !is_partitioned(transfer.function()) {
             return *transfer;
         }
-        std::hint::cold_path();
+        qmpi_sdk::table::hint::cold_path();
         Transfer { comm_id: self.0.lock().comm_ids.get(&request).copied().unwrap_or(0), ..*transfer }
     }
 }

@@ -117,7 +117,7 @@ impl<L: Local> Recorder<L> {
             regions: Regions::default(),
             sites: FxHashMap::default(),
             by_id: FxHashMap::default(),
-            recent: [None; _],
+            recent: [None; RECENT_SITES],
         }
     }
 

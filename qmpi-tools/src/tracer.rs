@@ -89,7 +89,11 @@ impl Local for Events {
     type Shared = Shared;
 
     fn new(shared: &Shared, _: &Writer, thread: u64) -> Events {
-        Events { stream: EventWriter::new(thread, shared.limit), request_ids: 0..0, described_comms: [0; _] }
+        Events {
+            stream: EventWriter::new(thread, shared.limit),
+            request_ids: 0..0,
+            described_comms: [0; DESCRIBED_COMMS],
+        }
     }
 
     fn site(&mut self, _: &Writer, _: u32, _: Function) {}
@@ -367,7 +371,7 @@ impl Tracer {
     #[inline(always)]
     pub fn leave(&self, call: &Call, traced: Traced, error: i32) {
         if traced.detail == Detail::Count {
-            std::hint::cold_path();
+            qmpi_sdk::table::hint::cold_path();
             return self.leave_skipped(call, traced.transfer, error);
         }
         let (function, writer, tick) = (call.function(), &self.recorder.writer, clock::ticks());

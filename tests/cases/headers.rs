@@ -268,12 +268,8 @@ fn qmpi_h_compiles_strictly_alone_and_after_each_mpi_h() {
         for (file, standard) in [("tool.c", "-std=c99"), ("tool.cpp", "-std=c++11")] {
             std::fs::write(t.path(file), source).unwrap();
             let mut build = cc::Build::new();
-            build
-                .target("x86_64-unknown-linux-gnu")
-                .host("x86_64-unknown-linux-gnu")
-                .opt_level(2)
-                .cargo_metadata(false)
-                .out_dir(t.path(""));
+            let triple = format!("{}-unknown-linux-gnu", std::env::consts::ARCH);
+            build.target(&triple).host(&triple).opt_level(2).cargo_metadata(false).out_dir(t.path(""));
             build
                 .cpp(file.ends_with("pp"))
                 .flag(standard)

@@ -76,8 +76,7 @@ fn imports_the_wrong_way(folder: &str, root_file: &str) -> Vec<String> {
         // Generated files are included by the layers that need them, so they may use nothing.
         let own = modules.iter().position(|module| path.with_extension("").starts_with(module));
         let allowed = &modules[..own.map_or(0, |own| own + 1)];
-        // The processor's folder is the module `arch` itself.
-        let depth = path.iter().filter(|part| *part != "mod.rs" && *part != "x86_64").count();
+        let depth = path.iter().filter(|part| *part != "mod.rs").count();
         let reached = reached_names(text.parse().unwrap(), depth);
         wrong.extend(
             reached.iter().filter(|name| !allowed.contains(name)).map(|name| format!("{} uses {name}", path.display())),
@@ -170,7 +169,17 @@ fn the_processor_and_its_pages_are_known_only_under_arch() {
         assert_only_in(
             &["arch"],
             folder,
-            &["asm!", "std::arch", "core::arch", "sysv64", "_SC_PAGESIZE", "AT_PAGESZ", "_X86_64"],
+            &[
+                "asm!",
+                "std::arch",
+                "core::arch",
+                "sysv64",
+                "_SC_PAGESIZE",
+                "AT_PAGESZ",
+                "_X86_64",
+                "_AARCH64",
+                "target_arch",
+            ],
         );
     }
 }

@@ -137,6 +137,8 @@ impl Case {
                 ("EXAMPLES", root().join("examples-c")),
             ])
             .envs([("RUST_EXAMPLES", built.join("examples")), ("XDG_CACHE_HOME", built.join("test-cache"))])
+            .env("PYTHONPATH", root().join("python"))
+            .env("PYTHONDONTWRITEBYTECODE", "1")
             .env_remove("LD_LIBRARY_PATH")
             .env_remove("RUST_BACKTRACE")
             .stdin(Stdio::null())

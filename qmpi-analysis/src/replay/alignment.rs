@@ -73,7 +73,7 @@ impl Hull {
     fn line(&self, span: Span) -> Option<Correction> {
         let (first, last) = (self.points.first()?, self.points.last()?);
         let middle = first.cause.midpoint(last.cause);
-        let [a, b] = self.points.array_windows().find(|[_, b]| b.cause >= middle)?;
+        let (a, b) = self.points.iter().zip(&self.points[1..]).find(|(_, b)| b.cause >= middle)?;
         let slope = (b.delay - a.delay) / (b.cause - a.cause);
         let at_start = a.delay - slope * a.cause;
         let is_credible = last.cause - first.cause >= 0.5 && slope.abs() <= MAX_DRIFT * span.length();

@@ -40,7 +40,7 @@ impl Mpi {
             Evidence { defines, version: &version.to_string_lossy(), abi_major: abi_major_of(&functions) }.abi()?;
         let constants = Constants::of(family, library.find_object);
         let value = |name: &str| constants.value_of(name).unwrap_or(0);
-        let mut null_handles = [Handle(0); _];
+        let mut null_handles = [Handle(0); Kind::HANDLES.len() + 1];
         for kind in Kind::HANDLES {
             null_handles[kind as usize] = constants.null_handle(kind).unwrap_or_default();
         }

@@ -27,7 +27,7 @@ pub struct SharedRequests {
 
 impl SharedRequests {
     pub fn new() -> SharedRequests {
-        SharedRequests { known: [const { AtomicU64::new(NO_REQUEST) }; _], static_data: OnceBox::new() }
+        SharedRequests { known: [const { AtomicU64::new(NO_REQUEST) }; 4], static_data: OnceBox::new() }
     }
 
     fn remember(&self, Handle(word): Handle) {

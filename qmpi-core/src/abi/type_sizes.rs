@@ -15,11 +15,11 @@ pub struct TypeSizes {
 
 impl TypeSizes {
     pub fn of(predefined: impl DoubleEndedIterator<Item = Handle>) -> TypeSizes {
-        let mut handles = [Handle(0); _];
+        let mut handles = [Handle(0); PLACES];
         for handle in predefined.rev() {
             handles[cache_place::<PLACES>(handle)] = handle;
         }
-        TypeSizes { handles, sizes: [const { AtomicU16::new(0) }; _] }
+        TypeSizes { handles, sizes: [const { AtomicU16::new(0) }; PLACES] }
     }
 
     #[inline(always)]

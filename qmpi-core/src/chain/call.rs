@@ -75,7 +75,7 @@ impl ValidCall {
         crate::arch::inherit_header(&mut self.0, original);
         self.0.caller = original.caller;
         if original.has(Flags::REPORTED) {
-            std::hint::cold_path();
+            qmpi_model::hint::cold_path();
             self.0.result = original.result;
         }
     }

@@ -225,7 +225,7 @@ impl Instances {
     pub const fn new() -> Instances {
         Instances {
             everyone: Target { send: send_to_all },
-            by_position: [const { OnceRef::new() }; _],
+            by_position: [const { OnceRef::new() }; SITE_POSITIONS + MAX_TOOLS],
             failed: Mutex::new(Vec::new()),
         }
     }

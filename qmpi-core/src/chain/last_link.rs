@@ -2,7 +2,7 @@
 
 use super::{Flags, Step, ValidCall, counts_by_value, counts_fit};
 use crate::abi::Mpi;
-use crate::arch::{self, Returned};
+use crate::arch;
 use crate::names::Form;
 use crate::support::say;
 use qmpi_model::{Function, Handle, Kind, Role, Shape};
@@ -21,7 +21,7 @@ pub unsafe fn deliver(target: usize, call: *mut raw::Call, word_count: usize, re
         if returns == Kind::Error {
             return arch::invoke(target, words, word_count);
         }
-        (*call).result = arch::invoke::<Returned>(target, words, word_count).bits(returns);
+        (*call).result = arch::invoke_for_value(target, words, word_count).bits(returns);
         0
     }
 }

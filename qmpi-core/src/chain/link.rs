@@ -75,7 +75,7 @@ pub unsafe fn run_service<C: 'static>(
     // SAFETY: links are never freed, and a call in a chain is valid until its link returns.
     let (context, call, next) = unsafe { (&*(*link).state.cast::<C>(), ValidCall::from_mut(call), Next(&*link)) };
     if call.has(Flags::SERVICED) {
-        std::hint::cold_path();
+        qmpi_model::hint::cold_path();
         return next.pass(call);
     }
     serve(context, call, next)

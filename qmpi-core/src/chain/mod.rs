@@ -54,8 +54,8 @@ impl Chain {
     pub const fn new(heads: &'static Heads) -> Chain {
         Chain {
             heads,
-            first_tools: [const { AtomicPtr::new(null_mut()) }; _],
-            first_services: [const { AtomicPtr::new(null_mut()) }; _],
+            first_tools: [const { AtomicPtr::new(null_mut()) }; Function::COUNT],
+            first_services: [const { AtomicPtr::new(null_mut()) }; Function::COUNT],
             retired: Mutex::new(Vec::new()),
         }
     }

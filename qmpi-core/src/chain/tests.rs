@@ -44,7 +44,7 @@ struct Fixture {
 impl Fixture {
     /// The chain `b`efore, tools `0` and `2`, `s`ervice, `M`PI.
     fn new() -> Fixture {
-        let chain = Chain::new(Box::leak(Box::new([const { AtomicPtr::new(null_mut()) }; _])));
+        let chain = Chain::new(Box::leak(Box::new([const { AtomicPtr::new(null_mut()) }; Function::COUNT])));
         let mpi = Mpi::with_functions(&[("PMPI_Send", send as *const () as usize)]);
         let fixture = Fixture { chain, mpi, tools: vec![tool(b'0', 0), tool(b'2', 2)] };
         assert!(fixture.chain.set(Function::SEND, fixture.plan()));

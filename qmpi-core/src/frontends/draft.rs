@@ -150,7 +150,7 @@ unsafe extern "C-unwind" fn enter(link: *const Link, call: *mut Call) -> c_int {
     words[..LEADING_WORDS].copy_from_slice(&[context.to_word(), tool.id as u64]);
     words[LEADING_WORDS..].copy_from_slice(&valid.args);
     // SAFETY: the callback takes a context, an id and this form's arguments, and ignores any more.
-    let result = unsafe { arch::invoke::<Returned>(callback, words.as_ptr(), words.len()) }.bits(function.returns());
+    let result = unsafe { arch::invoke_for_value(callback, words.as_ptr(), words.len()) }.bits(function.returns());
     if function.returns() == Kind::Error {
         return result as c_int;
     }
@@ -161,7 +161,7 @@ unsafe extern "C-unwind" fn enter(link: *const Link, call: *mut Call) -> c_int {
 
 impl DraftTools {
     pub const fn new() -> DraftTools {
-        DraftTools { registrations: Mutex::new(Vec::new()), by_id: [const { OnceLock::new() }; _] }
+        DraftTools { registrations: Mutex::new(Vec::new()), by_id: [const { OnceLock::new() }; MAX_TOOLS + 1] }
     }
 
     pub fn register(&self, registration: Registration) {

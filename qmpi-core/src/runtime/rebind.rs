@@ -314,11 +314,10 @@ impl Process {
     }
 
     /// Notes whether a name that the application takes from MPI lets it make handles that we do not see: a profiling
-    /// name, an extension, or a routine of `mpi_f08` that makes a datatype for an array section.
+    /// name, or an extension.
     pub(super) fn note_import(&self, name: &[u8]) {
         let is_unseen = match Imported::named(name) {
             Some(Imported::Profiling(form)) => form.function().is(Traits::MAKES),
-            Some(Imported::Mpi(symbol)) => symbol.name().contains("_f08ts"),
             _ => [&b"MPIX_"[..], b"mpix_", b"pmpi_", b"pmpir_"].iter().any(|prefix| name.starts_with(prefix)),
         };
         self.services.has_unseen_handles.fetch_or(is_unseen, Relaxed);

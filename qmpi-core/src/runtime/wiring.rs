@@ -34,7 +34,7 @@ impl Wiring {
             built_version: AtomicU64::new(0),
             published_version: AtomicU64::new(0),
             in_effect: SharedDemand::new(),
-            provided: [const { AtomicBool::new(false) }; _],
+            provided: [const { AtomicBool::new(false) }; Function::COUNT],
         }
     }
 

@@ -115,7 +115,7 @@ impl Keys {
                     on_complete: AtomicUsize::new(0),
                     state: AtomicUsize::new(0),
                 }
-            }; _],
+            }; MAX_KEYS],
             round: Mutex::new(0),
             tools_have_finished: AtomicBool::new(false),
         }

@@ -3,11 +3,11 @@
 mod copier;
 mod mapping;
 
-use crate::arch::PAGE_SIZE;
+use crate::arch::page_size;
 use crate::cells::{Cell, Flags, Live, Process};
 use crate::clock;
 use crate::file::{OwnFile, say, without_signals};
-use crate::layout::{self, Header, MAGIC, VERSION, WORD};
+use crate::layout::{self, BLOCK, Header, MAGIC, VERSION, WORD};
 use copier::Copier;
 use memmap2::{MmapMut, MmapRaw};
 use parking_lot::{Mutex, RwLock, RwLockReadGuard};
@@ -100,7 +100,7 @@ pub struct Pinned<'a> {
 }
 
 fn words(segment: &Segment) -> &[AtomicU64] {
-    // SAFETY: the mapping is aligned to a page and lasts as long as the segment, and any bits are a valid atomic.
+    // SAFETY: the mapping is aligned to a block and lasts as long as the segment, and any bits are a valid atomic.
     unsafe { std::slice::from_raw_parts(segment.as_ptr().cast(), segment.len() / WORD as usize) }
 }
 
@@ -123,8 +123,11 @@ impl State {
         }
     }
 
-    /// A new segment at the file's end; or, if the file cannot grow, one that is never written out.
+    /// A new segment of at least this length at the file's end; or, if the file cannot grow, one that is never written
+    /// out. One in memory fills whole pages, because a part of the file will be mapped in its place.
     fn grow(&mut self, length: u64) -> Segment {
+        let is_early = matches!(self.backing, Backing::Memory(_));
+        let length = if is_early { length.next_multiple_of(page_size()) } else { length };
         let offset = self.length;
         let mut mapped = None;
         let file = match &self.backing {
@@ -155,7 +158,7 @@ impl State {
     /// The next free words, in a segment that is never unmapped.
     fn take_words(&mut self, count: usize) -> &'static [AtomicU64] {
         if self.free.len() < count {
-            let needed = (WORD * count as u64).next_multiple_of(PAGE_SIZE);
+            let needed = (WORD * count as u64).next_multiple_of(BLOCK);
             let segment = self.grow(self.length.clamp(FIRST_SEGMENT, LARGEST_SEGMENT).max(needed));
             let segment: &'static Segment = Box::leak(Box::new(segment));
             self.cell_segments.push(segment);
@@ -322,13 +325,14 @@ impl Writer {
         self.close_part(thread);
         let mut state = self.state.lock();
         let limit = if matches!(state.backing, Backing::Memory(_)) { limit.min(MAX_EARLY_EVENTS) } else { limit };
-        let length = length.min(limit.saturating_sub(state.event_bytes) / PAGE_SIZE * PAGE_SIZE);
+        let length = length.min(limit.saturating_sub(state.event_bytes) / BLOCK * BLOCK);
         if length == 0 {
             self.process.add_flags(Flags::CAPPED);
             return None;
         }
-        state.event_bytes += length;
         let (offset, segment) = (state.length, state.grow(length));
+        let length = segment.len() as u64;
+        state.event_bytes += length;
         let [header, thread_field, ..] = words(&segment) else { return None };
         if matches!(state.backing, Backing::Failed) {
             return None;

@@ -1,94 +1,21 @@
 //! The entries, which turn a call's registers into a `qmpi_call`. The assembler makes one for each form and caller.
 
-use super::dispatch::Dispatch;
 use super::invoke::REGISTER_WORDS;
-use super::thread::{ThreadBlock, WrapperCell};
-use super::{Code, DISPATCH, Progress, Upcalls};
-use qmpi_model::{Function, Kind, Shape};
+use crate::arch::dispatch::Dispatch;
+use crate::arch::packing::{Extension, by_value, is_serviced_helper};
+use crate::arch::thread::{ThreadBlock, WrapperCell};
+use crate::arch::{Caller, DISPATCH, Progress, Upcalls};
+use qmpi_model::{Function, Kind};
 use qmpi_sdk::raw;
 use std::arch::naked_asm;
 use std::mem::offset_of;
 use std::sync::atomic::Ordering::Relaxed;
 
-/// Who calls through an entry.
-#[derive(Clone, Copy)]
-pub enum Caller {
-    Program,
-    /// A Fortran binding. Its entry is a gate: the call enters the chain if it is the noted one, and else goes to MPI.
-    Binding,
-    Tool,
-}
-
-/// One form's entries, in the order of [`Caller`].
-#[derive(Clone, Copy)]
-pub struct Entries(pub [Code; 3]);
-
-impl Entries {
-    /// Where a caller enters. Once handles are known to fill their words, that is after the code that cuts them.
-    pub fn address(self, function: Function, caller: Caller) -> usize {
-        let skipped = if DISPATCH.handles_are_known_to_fill_words() { prefix(function) } else { 0 };
-        self.0[caller as usize] as usize + padding(function) + skipped
-    }
-}
-
-/// The arguments that a register may hold with garbage in its upper half.
-#[derive(Clone, Copy)]
-enum Extension {
-    /// A 32-bit integer, which is sign-extended.
-    Integer { large: bool },
-    /// A handle whose width depends on the MPI.
-    Handle,
-}
-
-impl Extension {
-    const fn applies_to(self, kind: Kind) -> bool {
-        match self {
-            Extension::Integer { large } => kind.is_narrow(large),
-            Extension::Handle => kind.is_handle() && !matches!(kind, Kind::File),
-        }
-    }
-}
-
-/// One bit for each argument that is passed by value and needs this extension.
-const fn by_value(function: Function, extension: Extension) -> u32 {
-    let parameters = function.parameters();
-    let (mut bits, mut index) = (0, 0);
-    while index < parameters.len() {
-        if extension.applies_to(parameters[index].kind) && matches!(parameters[index].shape, Shape::Value) {
-            bits |= 1 << index;
-        }
-        index += 1;
-    }
-    bits
-}
-
-/// What an entry does to an argument that is passed by value.
-pub fn extend(kind: Kind, large: bool, word: u64) -> u64 {
-    if (Extension::Integer { large }).applies_to(kind) {
-        word as i32 as u64
-    } else if Extension::Handle.applies_to(kind) {
-        word & DISPATCH.handle_mask.load(Relaxed)
-    } else {
-        word
-    }
-}
-
-/// One test for the common case: the plain form, no flag, and small counts. `counts` is the counts or-ed together.
-#[inline(always)]
-pub fn is_plain_call(call: &raw::Call, counts: u64) -> bool {
-    // SAFETY: the function, the binding, `large` and the flags fill the call's first word, from its low end.
-    let header = unsafe { std::ptr::from_ref(call).cast::<u64>().read() };
-    (header | counts) < 1 << (8 * offset_of!(raw::Call, large))
-}
-
-/// Gives a call the binding and the flags of another. The first word is written in one piece, because the next link
-/// reads it so, and a read that spans two fresh writes would have to wait.
-#[inline(always)]
-pub fn inherit_header(call: &mut raw::Call, original: &raw::Call) {
-    const KEPT: u64 = 0xffff << (8 * offset_of!(raw::Call, function)) | 0xff << (8 * offset_of!(raw::Call, large));
-    let header = std::ptr::from_mut(call).cast::<u64>();
-    // SAFETY: the function, the binding, `large` and the flags fill each call's first word, and take any bits.
-    unsafe { header.write(header.read() & KEPT | std::ptr::from_ref(original).cast::<u64>().read() & !KEPT) };
+/// How far into its code an entry is entered. Once handles are known to fill their words, that is after the code that
+/// cuts them.
+pub fn entry_offset(function: Function) -> usize {
+    let handles_fill_words = DISPATCH.known_handle_mask.load(Relaxed) == u64::MAX;
+    padding(function) + if handles_fill_words { prefix(function) } else { 0 }
 }
 
 /// An entry begins with an `and` of 7 bytes for each handle in a register.
@@ -99,11 +26,6 @@ const fn prefix(function: Function) -> usize {
 /// The bytes before an entry that make the code after its prefix begin a cache line.
 const fn padding(function: Function) -> usize {
     prefix(function).wrapping_neg() % 64
-}
-
-/// A binding makes a datatype of its own for an array section. The services must see it begin and end.
-const fn is_serviced_helper(function: Function) -> bool {
-    matches!(function, Function::TYPE_COMMIT | Function::TYPE_FREE)
 }
 
 macro_rules! push {
@@ -117,8 +39,6 @@ macro_rules! grow {
         concat!("subq $", $bytes, ", %rsp\n.cfi_adjust_cfa_offset ", $bytes)
     };
 }
-
-const _: () = assert!(offset_of!(raw::Call, caller) == 8 && offset_of!(raw::Call, large) == 3);
 
 /// Pushes argument `$i`, extended if it is a 32-bit integer.
 #[rustfmt::skip]

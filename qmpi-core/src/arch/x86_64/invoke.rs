@@ -1,18 +1,14 @@
 //! Calling a function whose arguments we hold as words.
 
-use super::extend;
-use qmpi_model::Kind;
+use crate::arch::words::{Arguments, MOST_WORDS, Returned};
 use std::mem::MaybeUninit;
 
 pub(super) const REGISTER_WORDS: usize = 6;
-const STACK_WORDS: usize = 14;
+const STACK_WORDS: usize = MOST_WORDS - REGISTER_WORDS;
 
 /// The numbers of words for which it pays to compile a call of its own, from the cheapest to one that serves every C
 /// function of MPI.
 pub const WORD_CLASSES: [usize; 3] = [REGISTER_WORDS, 8, 14];
-
-/// The arguments of any Fortran routine or draft callback, in order. Those past its last are garbage.
-pub type Arguments = [u64; REGISTER_WORDS + STACK_WORDS];
 
 /// The words that a caller has left on the stack. As a parameter after six integers, it lies exactly over them.
 #[derive(Clone, Copy)]
@@ -25,32 +21,10 @@ impl StackWords {
     }
 }
 
-/// What a function returns, whichever of the two registers it uses.
-#[derive(Clone, Copy)]
-#[repr(C)]
-pub struct Returned {
-    word: u64,
-    real: f64,
-}
-
-impl Returned {
-    /// The result, as a word, of a function that returns this kind.
-    pub fn bits(self, kind: Kind) -> u64 {
-        match kind {
-            Kind::Real => self.real.to_bits(),
-            _ => extend(kind, false, self.word),
-        }
-    }
-
-    pub fn from_bits(word: u64) -> Returned {
-        Returned { word, real: f64::from_bits(word) }
-    }
-}
-
 /// Calls `target` with `count` words, of which there are at most 20. A callee ignores any that it does not take.
 ///
 /// # Safety
-/// `words` has `count` elements, and `target` is a function that takes them and returns `R`.
+/// `words` has `count` elements, and `target` is a function that takes them and returns `R` in registers.
 #[inline(always)]
 #[rustfmt::skip]
 pub unsafe fn invoke<R>(target: usize, words: *const u64, count: usize) -> R {
@@ -70,6 +44,16 @@ pub unsafe fn invoke<R>(target: usize, words: *const u64, count: usize) -> R {
             )
         }
     }
+}
+
+/// [`invoke`] for a function that may return a `double`. The two fields of [`Returned`] come back in `rax` and `xmm0`.
+///
+/// # Safety
+/// As for [`invoke`].
+#[inline(always)]
+pub unsafe fn invoke_for_value(target: usize, words: *const u64, count: usize) -> Returned {
+    // SAFETY: the caller vouches for the words and the target, and any bits are a valid result.
+    unsafe { invoke(target, words, count) }
 }
 
 /// Calls a variadic function with words as its entry packs them: six integer registers, then eight vector registers.

@@ -1,13 +1,12 @@
 //! The small pieces of code that stand where a function is expected: exported stubs, and thunks.
 
-use super::dispatch::{Dispatch, FortranThunk, PAGE_BITS};
 use super::invoke::StackWords;
-use super::thread::ThreadBlock;
-use super::{Code, DISPATCH, FortranNote, Returned, Upcalls};
+use crate::arch::dispatch::{Dispatch, FortranThunk, PAGE_BITS};
+use crate::arch::thread::ThreadBlock;
+use crate::arch::{Code, DISPATCH, Returned, Upcalls};
 use crate::names::{Form, FortranName};
 use std::arch::{asm, naked_asm};
 use std::mem::offset_of;
-use std::sync::atomic::Ordering::{Relaxed, Release};
 
 /// Makes the function that this is inlined into begin a cache line, which stable Rust has no attribute for.
 ///
@@ -119,11 +118,11 @@ pub unsafe extern "C-unwind" fn arrive<U: Upcalls>() {
     )
 }
 
-const FORTRAN_THUNK_BYTES: usize = 64;
+pub const FORTRAN_THUNK_BYTES: usize = 64;
 
 /// For each Fortran name: notes the call and its caller in the thread block, and jumps on.
 #[unsafe(naked)]
-unsafe extern "C-unwind" fn fortran_thunks() {
+pub unsafe extern "C-unwind" fn fortran_thunks() {
     naked_asm!(
         ".balign {bytes}",
         ".set .Lthunk, 0",
@@ -147,14 +146,6 @@ unsafe extern "C-unwind" fn fortran_thunks() {
         stride = const size_of::<FortranThunk>(),
         options(att_syntax),
     )
-}
-
-/// Makes the thunk of the note's name leave this note and jump to `target`, and returns the thunk's address.
-pub fn fortran_thunk(note: FortranNote, target: usize) -> usize {
-    let index = note.name().index();
-    DISPATCH.fortran_thunks[index].note.store(note.0, Relaxed);
-    DISPATCH.fortran_thunks[index].target.store(target, Release);
-    fortran_thunks as Code as usize + FORTRAN_THUNK_BYTES * index
 }
 
 /// The address of a function that takes any Fortran routine's arguments, and hands them to `watch_fortran_call`.

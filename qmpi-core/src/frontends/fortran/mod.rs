@@ -28,7 +28,10 @@ pub struct FortranRoutines {
 
 impl FortranRoutines {
     pub const fn new() -> FortranRoutines {
-        FortranRoutines { by_name: [const { AtomicUsize::new(0) }; _], has_long_integers: AtomicBool::new(false) }
+        FortranRoutines {
+            by_name: [const { AtomicUsize::new(0) }; FortranName::COUNT],
+            has_long_integers: AtomicBool::new(false),
+        }
     }
 
     /// Returns the address of a thunk that notes a call to this name, and goes on to `routine`.
@@ -51,7 +54,7 @@ impl FortranRoutines {
         let outer_notes = thread.taken_notes.replace(FortranNote::NONE);
         let routine = self.by_name[name.index()].load(Relaxed);
         // SAFETY: the routine gets the words that the program gave it, and ignores any more.
-        let returned = unsafe { arch::invoke::<Returned>(routine, arguments.as_ptr(), arguments.len()) };
+        let returned = unsafe { arch::invoke_for_value(routine, arguments.as_ptr(), arguments.len()) };
         thread.fortran_note.set(FortranNote::NONE);
         if !thread.taken_notes.replace(outer_notes).is_watched() {
             let integer = if self.has_long_integers.load(Relaxed) { Kind::Long } else { Kind::Int };

@@ -111,7 +111,7 @@ unsafe extern "C-unwind" fn enter<const WORDS: usize, const BEFORE_MPI: bool>(
         let wrapper = Wrapper::of(link);
         let [first, second] = wrapper.count_words.map(|word| call.cast::<u64>().add(word.into()).read());
         if !arch::is_plain_call(&*call, first | second) || thread_block().wrapper.is_running() {
-            std::hint::cold_path();
+            qmpi_model::hint::cold_path();
             return enter_any(link, call);
         }
         let run_wrapper = || deliver(wrapper.plain, call, WORDS, Kind::Error);

@@ -30,7 +30,9 @@ pub trait UnwindHost {
 
 impl Unwinders {
     pub const fn new() -> Unwinders {
-        Unwinders([const { Unwinder { step: AtomicUsize::new(0), get_register: AtomicUsize::new(0) } }; _])
+        Unwinders(
+            [const { Unwinder { step: AtomicUsize::new(0), get_register: AtomicUsize::new(0) } }; UNWINDERS.len()],
+        )
     }
 }
 

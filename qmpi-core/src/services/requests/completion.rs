@@ -101,7 +101,7 @@ impl Services {
             self.keys.report_completed(only, &mut event);
             self.keys.report_deleted(only, &mut event);
         } else {
-            std::hint::cold_path();
+            qmpi_model::hint::cold_path();
             for attribute in attributes.newest_first() {
                 self.keys.report_completed(attribute, &mut event);
             }
@@ -135,7 +135,7 @@ impl Services {
         const REQUEST: usize = Function::WAIT.position(Role::Requests).unwrap();
         const STATUS: usize = Function::WAIT.position(Role::Status).unwrap();
         if self.may_escape() {
-            std::hint::cold_path();
+            qmpi_model::hint::cold_path();
             return self.complete(call, next);
         }
         let (request, given_status) = (call.args[REQUEST], call.args[STATUS]);
@@ -145,7 +145,7 @@ impl Services {
             Some((mpi, ManuallyDrop::new(self.requests.take_for_call(mpi, 0, variable)?)))
         });
         let Some((mpi, taken)) = found else {
-            std::hint::cold_path();
+            qmpi_model::hint::cold_path();
             return next.pass(call);
         };
         let mut status = RawStatus::EMPTY;

@@ -42,7 +42,7 @@ impl<T: Send> Exchange<T> {
                 // SAFETY: `put` made the pointer from a box, and only this thread's exchange has taken it away.
                 return Some(unsafe { Box::from_raw(held) });
             }
-            std::hint::cold_path();
+            qmpi_model::hint::cold_path();
             yield_now();
         }
     }

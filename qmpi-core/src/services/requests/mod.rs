@@ -42,7 +42,7 @@ impl Record {
         self.transfer = None;
         self.is_started = false;
         if self.members.is_some() {
-            std::hint::cold_path();
+            qmpi_model::hint::cold_path();
             self.members = None;
         }
     }

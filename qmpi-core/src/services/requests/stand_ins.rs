@@ -35,7 +35,7 @@ pub struct RecentStandIns([AtomicPtr<StandIn>; RECENT_PLACES]);
 
 impl RecentStandIns {
     pub const fn new() -> RecentStandIns {
-        RecentStandIns([const { AtomicPtr::new(std::ptr::null_mut()) }; _])
+        RecentStandIns([const { AtomicPtr::new(std::ptr::null_mut()) }; RECENT_PLACES])
     }
 
     #[inline(always)]
@@ -147,7 +147,7 @@ impl Requests {
             return None;
         }
         if !self.recent_stand_ins.has(stand_in) {
-            std::hint::cold_path();
+            qmpi_model::hint::cold_path();
             self.recent_stand_ins.place(stand_in.handle()).store(std::ptr::from_ref(stand_in).cast_mut(), Release);
         }
         stand_in.replace(variable);

@@ -7,6 +7,7 @@ use qmpi_sdk::raw::Link;
 use std::ops::Range;
 use std::sync::atomic::{AtomicPtr, AtomicU64, AtomicUsize, Ordering::*};
 
+/// Pages are at least this great on every processor, and greater ones are multiples of it.
 pub(super) const PAGE_BITS: u32 = 12;
 
 /// The number of the page that holds an address. No page holds code of two objects.
@@ -34,7 +35,7 @@ pub enum HandleWidth {
 #[repr(C)]
 pub struct Dispatch {
     /// The bits of a handle argument that count: the upper half of a 32-bit argument is garbage. 0 until MPI is found.
-    known_handle_mask: AtomicU64,
+    pub(super) known_handle_mask: AtomicU64,
     /// The same, but all bits until MPI is found.
     pub(super) handle_mask: AtomicU64,
     pub heads: Heads,
@@ -52,12 +53,13 @@ pub struct Dispatch {
 pub static DISPATCH: Dispatch = Dispatch {
     known_handle_mask: AtomicU64::new(0),
     handle_mask: AtomicU64::new(u64::MAX),
-    heads: [const { AtomicPtr::new(std::ptr::null_mut()) }; _],
-    slots: [const { AtomicUsize::new(0) }; _],
-    real: [const { AtomicUsize::new(0) }; _],
-    unserviced: [const { AtomicUsize::new(0) }; _],
-    fortran_thunks: [const { FortranThunk { note: AtomicU64::new(0), target: AtomicUsize::new(0) } }; _],
-    known_pages: [const { AtomicUsize::new(0) }; _],
+    heads: [const { AtomicPtr::new(std::ptr::null_mut()) }; Function::COUNT],
+    slots: [const { AtomicUsize::new(0) }; Symbol::COUNT],
+    real: [const { AtomicUsize::new(0) }; Form::COUNT],
+    unserviced: [const { AtomicUsize::new(0) }; Form::COUNT],
+    fortran_thunks: [const { FortranThunk { note: AtomicU64::new(0), target: AtomicUsize::new(0) } };
+        FortranName::COUNT],
+    known_pages: [const { AtomicUsize::new(0) }; 256],
 };
 
 impl Dispatch {
@@ -68,10 +70,6 @@ impl Dispatch {
         };
         self.handle_mask.store(mask, Relaxed);
         self.known_handle_mask.store(mask, Relaxed);
-    }
-
-    pub(super) fn handles_are_known_to_fill_words(&self) -> bool {
-        self.known_handle_mask.load(Relaxed) == u64::MAX
     }
 
     /// Lets calls from this address's page go straight through their slot. It may push another page out.

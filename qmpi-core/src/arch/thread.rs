@@ -24,18 +24,9 @@ macro_rules! fast_thread_local {
         $(#[$attribute])*
         #[inline(always)]
         $visibility fn $name() -> &'static $type {
-            let address: *const $type;
-            // SAFETY: this is the ABI's sequence for the address of an initial-exec variable, which is defined above
-            // with the type's size. The macro's user vouches that zeros are a valid value.
-            unsafe {
-                std::arch::asm!(
-                    "movq %fs:0, {0}",
-                    concat!("addq ", $symbol, "@GOTTPOFF(%rip), {0}"),
-                    out(reg) address,
-                    options(att_syntax, pure, nomem, nostack),
-                );
-                &*address
-            }
+            // SAFETY: the variable is defined above with the type's size. The macro's user vouches that zeros are a
+            // valid value.
+            unsafe { &*($crate::arch::thread_local_address!($symbol) as *const $type) }
         }
     };
 }
