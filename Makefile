@@ -1,9 +1,10 @@
-VERSION := $(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
-QMPI ?= target/release/qmpi
-DIST ?= target/dist
-NAME := qmpi-$(VERSION)-x86_64-linux
+PROCESSORS ?= x86_64 aarch64
+CASES := cargo test --workspace --locked --no-fail-fast --test cases --
+# Those of the suite that need nothing but C, C++, Fortran and the bundled tools.
+ARM_CASES := chain:: fortran:: handles:: pmpi:: arguments:: matching:: survival::
+NOT_ON_ARM := rust python mpi4py both_languages panic eztrace gibibytes
 
-.PHONY: build demo test-quick test test-all bench fuzz dist lint
+.PHONY: build demo test-quick test test-arm-short test-arm test-dist test-all bench fuzz dist lint
 
 build:
 	cargo build --release --locked --package qmpi-cli
@@ -18,10 +19,25 @@ test:
 	scripts/setup.sh
 	cargo test --workspace --locked --no-fail-fast
 
-test-all:
+test-arm-short:
+	scripts/setup.sh arm
+	scripts/arm/build.sh quickly
+	$(CASES) --ignored arm::short::
+
+test-arm:
+	scripts/setup.sh arm
+	scripts/arm/build.sh
+	$(CASES) --ignored arm::
+	QMPI_TEST_MPIS="mpich-arm openmpi-arm" $(CASES) $(ARM_CASES) $(NOT_ON_ARM:%=--skip %)
+
+test-dist: dist
 	scripts/setup.sh all
-	QMPI_TEST_MPIS="mpich openmpi mpich5 abi openmpi5 intel mvapich" QMPI_TEST_ALL=1 QMPI_TEST_STRICT=1 QMPI_SOAK_CALLS=100000000 \
-		cargo test --workspace --locked --no-fail-fast
+	$(CASES) --ignored packages::
+
+test-all: export QMPI_TEST_STRICT = 1
+test-all: test-arm test-dist
+	QMPI_TEST_MPIS="mpich openmpi mpich5 abi openmpi5 intel mvapich" QMPI_TEST_ALL=1 QMPI_SOAK_CALLS=100000000 \
+		cargo test --workspace --locked --no-fail-fast -- --include-ignored --skip arm:: --skip packages::
 
 bench: build
 	scripts/setup.sh bench
@@ -31,17 +47,15 @@ bench: build
 fuzz:
 	scripts/fuzz.sh
 
-dist: $(filter build,$(QMPI:target/release/qmpi=build))
-	rm -rf $(DIST)/$(NAME)
-	$(QMPI) install --prefix $(DIST)/$(NAME) >/dev/null
-	tar -C $(DIST) --owner=0 --group=0 -czf $(DIST)/$(NAME).tar.gz $(NAME)
-	@echo $(DIST)/$(NAME).tar.gz
+dist:
+	scripts/setup.sh portable
+	scripts/dist.sh $(PROCESSORS)
 
 lint:
 	cargo fmt --all --check
 	cargo fmt --manifest-path fuzz/Cargo.toml --check
 	cargo clippy --workspace --all-targets --locked -- -D warnings
 	cargo clippy --manifest-path fuzz/Cargo.toml --target-dir target/fuzz --locked -- -D warnings
-	target/venv/bin/ruff check --line-length 120 .
-	target/venv/bin/ruff format --line-length 120 --check examples-c tests
-	target/venv/bin/mypy --strict examples-c
+	target/venv/bin/ruff check .
+	target/venv/bin/ruff format --check --exclude '*.md' .
+	target/venv/bin/mypy --strict python/qmpi bench examples-c

@@ -1,4 +1,7 @@
-"""Times a region's begin and end against an empty `with` on a `contextlib.contextmanager`, in turns."""
+"""Times a region's begin and end against an empty `with` on a `contextlib.contextmanager`, in turns.
+
+It prints the nanoseconds that each takes.
+"""
 
 import timeit
 from collections.abc import Iterator
@@ -28,5 +31,5 @@ def marked() -> None:
 
 turns = [[timeit.timeit(loop, number=CALLS) / CALLS * 1e9 for loop in (empty, marked)] for _ in range(TURNS)]
 bare, region = map(min, zip(*turns))
-if MPI.COMM_WORLD.rank == 0:
-    print(f"An empty `with` takes {bare:.0f} ns, and a region {region:.0f} ns: {region / bare:.2f} times as long.")
+MPI.Finalize()
+print(region, bare)

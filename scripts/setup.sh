@@ -70,10 +70,13 @@ from_pypi() {
 
 if wants portable; then
     oldest_rust=$(sed -n 's/^rust-version = "\(.*\)"/\1/p' Cargo.toml)
-    from_conda toolchain rust{,-std-{x86_64,aarch64}-unknown-linux-gnu}="$oldest_rust" sysroot_linux-{64,aarch64}=2.28
+    # A test builds for POWER, to see the error that an unsupported processor gets.
+    from_conda toolchain rust{,-std-{x86_64,aarch64,powerpc64le}-unknown-linux-gnu}="$oldest_rust" sysroot_linux-{64,aarch64}=2.28
     from_pypi target/maturin maturin
 fi
 if wants arm; then scripts/arm/root.sh; fi
+mpi4py=4.1.2
+if wants test || wants bench; then from_pypi target/venv "mpi4py==$mpi4py" otf2 perfetto protobuf ruff mypy setuptools; fi
 wants test || exit 0
 
 # The tests take this file for the sign to use conda-forge's MPIs.
@@ -87,8 +90,6 @@ if [ -e target/mpis/default-is-conda ] || wants all; then
     from_conda mpis/openmpi5 openmpi=5.0 gfortran
 fi
 
-mpi4py=4.1.2
-from_pypi target/venv "mpi4py==$mpi4py" otf2 perfetto protobuf ruff mypy setuptools
 if [ ! -d target/mpi4py-tests ]; then
     echo "Fetching mpi4py's test suite into target/mpi4py-tests"
     target/venv/bin/pip download --quiet --no-deps --no-binary mpi4py --dest target/sdist "mpi4py==$mpi4py"

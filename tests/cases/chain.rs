@@ -207,14 +207,6 @@ fn a_rust_application_adds_a_tool_and_marks_a_region() {
 }
 
 #[test]
-fn a_python_application_marks_regions() {
-    for t in each_bound_mpi() {
-        t.same_as_bare("", "-n 2 python $EXAMPLES/programs/regions.py");
-        expect(&by_function(&t.report()["profile"]["regions"]["solve"], "calls"), &[("Barrier", 2)]);
-    }
-}
-
-#[test]
 fn names_are_refused_just_past_their_limits() {
     let t = Case::on_mpich();
     t.program("control").run("qmpi run -- ./control limits").says(&[

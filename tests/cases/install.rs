@@ -3,7 +3,7 @@
 use qmpi_tests::*;
 
 /// Builds a tool through pkg-config and through CMake, and profiles a job with the tree's own command.
-fn use_tree(t: &Case, prefix: &str) {
+pub fn use_tree(t: &Case, prefix: &str) {
     let cmake = "cmake_minimum_required(VERSION 3.13)\nproject(tool C)\nfind_package(QMPI 0.1 REQUIRED)\nfind_package(MPI REQUIRED)\n\
         add_library(counter MODULE counter.c)\ntarget_link_libraries(counter QMPI::headers)\n\
         add_executable(linked ring.c)\ntarget_link_libraries(linked MPI::MPI_C QMPI::qmpi)\n";
@@ -21,24 +21,23 @@ fn use_tree(t: &Case, prefix: &str) {
     expect(&by_function(&t.report()["profile"], "calls"), &[("Send", 20)]);
 }
 
-/// The tarball, unpacked into `./moved`.
-fn unpacked() -> Case {
+/// The tree that a tarball holds, moved to `./moved`.
+fn moved_tree() -> Case {
     let t = Case::on_open_mpi();
-    t.run("make -s -C $ROOT dist QMPI=$(command -v qmpi) DIST=$PWD/dist");
-    t.run("mkdir moved && tar -xzf dist/*.tar.gz -C moved --strip-components=1 && rm -r dist");
+    t.run("qmpi install --prefix tree && mv tree moved");
     t
 }
 
 #[test]
-fn the_tarball_works_wherever_it_is_unpacked() {
+fn a_tree_works_wherever_it_is_moved() {
     needs!(Program("cmake"), Program("pkg-config"));
-    use_tree(&unpacked(), "$PWD/moved");
+    use_tree(&moved_tree(), "$PWD/moved");
 }
 
 #[test]
 fn the_module_file_finds_its_own_tree() {
     needs!(Program("tclsh"));
-    let t = unpacked();
+    let t = moved_tree();
     let module = "proc module-whatis args {}; proc setenv args {}; proc prepend-path {name path} {puts \"$name $path\"}; \
         set ModulesCurrentModulefile [glob moved/share/modulefiles/qmpi/*]; source $ModulesCurrentModulefile";
     t.run(&format!("echo '{module}' | tclsh")).says(&[&format!("PATH {}", t.path("moved/bin").display())]);
@@ -46,36 +45,18 @@ fn the_module_file_finds_its_own_tree() {
 
 #[test]
 fn the_tree_has_completions_and_manual_pages() {
-    let t = unpacked();
+    let t = moved_tree();
     t.run("source moved/share/bash-completion/completions/qmpi && complete -p qmpi").says(&["_qmpi"]);
     t.run("cat moved/share/man/man1/qmpi{,-run}.1").says(&[".TH qmpi-run"]);
 }
 
 #[test]
 fn a_tree_works_under_a_path_with_a_space() {
-    let t = unpacked();
+    let t = moved_tree();
     t.program("ring")
         .run("mv moved 'with space' && 'with space/bin/qmpi' run -- $MPIEXEC -n 2 ./ring")
         .says(&["MPI takes"]);
     t.run("'with space/bin/qmpi' config --preload").says(&["has a space"]);
-}
-
-#[test]
-fn cargo_install_from_git_works_with_the_checkout_gone() {
-    needs!(Program("git"), Program("cmake"), Program("pkg-config"));
-    let t = Case::on_mpich();
-    // Built quickly, since the other tests run the optimised libraries, and where the next run finds the dependencies.
-    t.run(
-        "mkdir source && (cd $ROOT && git ls-files -z --cached --others --exclude-standard | tar --null --ignore-failed-read -cT -) | tar -xC source && \
-         git -C source init -q && git -C source add -A && git -C source -c user.name=test -c user.email=test@example.invalid commit -qm test && \
-         mkdir home && ln -s ${CARGO_HOME:-~/.cargo}/registry home/ && \
-         rm -rf $ROOT/target/install-test/debug/.fingerprint/qmpi-* && \
-         export CARGO_PROFILE_RELEASE_{OPT_LEVEL=0,LTO=off,CODEGEN_UNITS=16} && \
-         CARGO_HOME=$PWD/home CARGO_TARGET_DIR=$ROOT/target/install-test cargo install --quiet --debug --locked --git file://$PWD/source --root root qmpi-cli && \
-         rm -rf source home",
-    );
-    t.program("ring").run("XDG_CACHE_HOME=$PWD/cache root/bin/qmpi run -- $MPIEXEC -n 2 ./ring && root/bin/qmpi install --prefix tree").says(&["MPI takes"]);
-    use_tree(&t, "$PWD/tree");
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 mod analysis;
 mod arguments;
+mod arm;
 mod chain;
 mod cluster;
 mod fortran;
@@ -13,9 +14,11 @@ mod life;
 mod loading;
 mod manual;
 mod matching;
+mod packages;
 mod page;
 mod pmpi;
 mod programs;
+mod python;
 mod released;
 mod routes;
 mod slurm;

@@ -12,10 +12,6 @@ const MPIS: [(&str, &[&str]); 4] = [
 ];
 
 fn is_left_out() -> bool {
-    if std::env::var_os("QMPI_TEST_ALL").is_none() {
-        println!("NOT RUN: the tests on Slurm are part of `make test-all`");
-        return true;
-    }
     [Need::Root, Need::Program("slurmctld"), Need::Program("ip")].into_iter().any(Need::is_missing)
 }
 
@@ -40,6 +36,7 @@ fn expect_runs(t: &Case, submit: &str, script: &str, runs: usize) -> Outcome {
 }
 
 #[test]
+#[ignore = "make test-all runs it"]
 fn a_batch_job_is_one_run_with_srun_and_with_each_mpis_own_launcher() {
     if is_left_out() {
         return;
@@ -55,6 +52,7 @@ fn a_batch_job_is_one_run_with_srun_and_with_each_mpis_own_launcher() {
 }
 
 #[test]
+#[ignore = "make test-all runs it"]
 fn a_script_in_an_interactive_shell_gets_its_summary() {
     if is_left_out() {
         return;
@@ -67,6 +65,7 @@ fn a_script_in_an_interactive_shell_gets_its_summary() {
 }
 
 #[test]
+#[ignore = "make test-all runs it"]
 fn two_steps_at_once_stay_apart() {
     if is_left_out() {
         return;

@@ -141,7 +141,7 @@ fn is_about(item: &OsStr, name: &str) -> bool {
 
 /// Whether the words have `flag NAME` or `flag NAME=VALUE`.
 fn is_given(words: &[OsString], flag: &str, name: &str) -> bool {
-    words.array_windows().any(|[word, item]| word == flag && is_about(item, name))
+    words.windows(2).any(|pair| matches!(pair, [word, item] if word == flag && is_about(item, name)))
 }
 
 /// How a launcher writes a list of variables.
@@ -286,7 +286,7 @@ impl<H: Host> Rewriter<'_, H> {
             index += 1 + usize::from(RSH_OPTIONS_WITH_VALUE.iter().any(|option| words[index] == *option));
         }
         let options = &words[..index];
-        if let Some([_, count]) = options.array_windows().find(|[option, _]| option == "-np" || option == "-n") {
+        if let Some(count) = options.iter().skip_while(|&option| option != "-np" && option != "-n").nth(1) {
             hosts = count.to_str()?.parse().ok()?;
         }
         let has_file = options.iter().any(|option| option == "-hostfile" || option == "-f");

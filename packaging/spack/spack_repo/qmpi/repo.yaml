@@ -1,0 +1,3 @@
+repo:
+  namespace: qmpi
+  api: v2.0
