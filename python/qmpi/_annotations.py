@@ -47,19 +47,16 @@ class region:
     The tools report the MPI calls of each region apart. Regions nest, and belong to the thread that begins them.
     """
 
-    __slots__ = ("_begun", "_name")
+    __slots__ = ("_name",)
 
     def __init__(self, name: str) -> None:
         self._name = _encode(name)
-        self._begun: list[bool] = []
 
     def __enter__(self) -> None:
-        self._begun.append(_mark(_ALL_TOOLS, _REGION_BEGIN, self._name) == _SUCCESS)
+        _mark(_ALL_TOOLS, _REGION_BEGIN, self._name)
 
     def __exit__(self, *exception: object) -> None:
-        # The tools are loaded with MPI. If that has happened inside the region, they have not seen it begin.
-        if self._begun.pop():
-            _mark(_ALL_TOOLS, _REGION_END, self._name)
+        _mark(_ALL_TOOLS, _REGION_END, self._name)
 
     def __call__(self, function: _Function) -> _Function:
         """Makes each call of the function a region."""
