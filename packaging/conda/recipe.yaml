@@ -14,7 +14,8 @@ build:
   number: 0
   skip: not linux
   script:
-    - cargo-bundle-licenses --format yaml --output THIRDPARTY.yml
+    # For the licences of the crates that are linked in.
+    - cargo vendor --locked --quiet crates
     - cargo install --locked --no-track --path qmpi-cli --root "$SRC_DIR/built"
     - built/bin/qmpi install --prefix "$PREFIX"
     - cp -r "$PREFIX/share/qmpi/python/qmpi" "$SP_DIR"
@@ -30,7 +31,6 @@ requirements:
     - ${{ compiler("c") }}
     - ${{ stdlib("c") }}
     - ${{ compiler("rust") }}
-    - cargo-bundle-licenses
   host:
     - python
   run:
@@ -47,4 +47,4 @@ tests:
 about:
   summary: Run MPI programs under several tools at once, and report
   license: MIT
-  license_file: [LICENSE, THIRDPARTY.yml]
+  license_file: [LICENSE, "crates/*/LICENSE*"]

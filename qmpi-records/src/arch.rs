@@ -12,8 +12,10 @@ pub mod counter {
     pub const SOURCE: &str = "tsc";
 
     /// Whether the counter runs at one rate in every power state, which x86-64 calls an invariant TSC.
+    #[allow(unused_unsafe, reason = "the oldest supported Rust asks for it")]
     pub fn is_steady() -> bool {
-        std::arch::x86_64::__cpuid(0x8000_0007).edx & 1 << 8 != 0
+        // SAFETY: every x86-64 processor has the instruction, and it touches no memory.
+        unsafe { std::arch::x86_64::__cpuid(0x8000_0007) }.edx & 1 << 8 != 0
     }
 
     #[inline(always)]

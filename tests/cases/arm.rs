@@ -87,7 +87,7 @@ fn results_written_with_one_size_of_page_open_with_any_other() {
     let t = Case::on("mpich-arm");
     build_tools(&t, "");
     // Enough messages for several parts of events.
-    t.run("sed 's/< 10;/< 20000;/' $EXAMPLES/programs/ring.c >ring.c && $MPICC -g ring.c -o ring");
+    t.run("sed 's/round < 10/round < 20000/' $EXAMPLES/programs/ring.c >ring.c && $MPICC -g ring.c -o ring");
     t.run("echo 'int getpagesize(void); int main(void) { return getpagesize() >> 10; }' | cc -xc - -o page");
     for written in SIZES {
         assert_eq!(t.try_run(&format!("QEMU_PAGESIZE={written} qemu-aarch64 ./page")).code as u32, written >> 10);
@@ -104,8 +104,8 @@ fn results_written_with_one_size_of_page_open_with_any_other() {
 #[test]
 #[ignore = "make test-arm runs it"]
 fn tools_whose_branch_targets_and_return_addresses_are_checked_work() {
-    // Debian's start-up files have no landing pads, and would switch the checks off.
-    const GUARDED: &str = "-nostartfiles -Wl,-z,force-bti";
+    // Debian's start-up files and its library of atomics have no landing pads.
+    const GUARDED: &str = "-nostartfiles -mno-outline-atomics -Wl,-z,force-bti";
     let t = Case::on("mpich-arm");
     std::fs::write(t.path("stray.c"), "void pad(void) {}\nvoid stray(void) { ((void (*)(void))((char *)pad + 4))(); }")
         .unwrap();
