@@ -34,11 +34,11 @@ if ! command -v "$launcher" >/dev/null; then
     return 1
 fi
 case $1 in
-mpich)
-    # Wheels and Intel's benchmarks ask for the MPICH ABI's usual name, which Debian does not use.
-    MPI_LIBRARY=$MPI_LIBDIR/libmpich.so.12
-    [ -e "$mpis/alias/libmpi.so.12" ] || { mkdir -p "$mpis/alias" && ln -sf "$MPI_LIBRARY" "$mpis/alias/libmpi.so.12"; }
-    export LD_LIBRARY_PATH=$mpis/alias ;;
+mpich | mvapich)
+    # Wheels and Intel's benchmarks ask for the MPICH ABI's usual name, which these builds do not use.
+    MPI_LIBRARY=$MPI_LIBDIR/$([ "$1" = mpich ] && echo libmpich.so.12 || echo libmpi.so.0)
+    export LD_LIBRARY_PATH=$mpis/alias/$1
+    [ -e "$LD_LIBRARY_PATH/libmpi.so.12" ] || { mkdir -p "$LD_LIBRARY_PATH" && ln -sf "$MPI_LIBRARY" "$LD_LIBRARY_PATH/libmpi.so.12"; } ;;
 mpich-arm) MPI_LIBRARY=$MPI_LIBDIR/libmpich.so.12 ;;
 abi) MPI_LIBRARY=$MPI_LIBDIR/libmpi_abi.so.1 ;;
 openmpi*) MPI_LIBRARY=$MPI_LIBDIR/libmpi.so.40 ;;
