@@ -8,7 +8,7 @@ const MPIS: [(&str, &[&str]); 4] = [
     ("mpich", &["$MPIEXEC", "srun --mpi=pmi2"]),
     ("openmpi", &["$MPIEXEC", "srun --mpi=pmix"]),
     ("mpich5", &["$MPIEXEC", "srun --mpi=pmi2"]),
-    ("openmpi5", &["$MPIEXEC"]),
+    ("openmpi5", &["$MPIEXEC --map-by node"]),
 ];
 
 fn is_left_out() -> bool {

@@ -17,6 +17,10 @@ fn survivors() -> impl Iterator<Item = Case> {
 fn a_truncated_receive_has_taken_its_message_however_its_handler_ends() {
     for t in survivors() {
         for (call, way) in ["wait", "waitall", "recv"].into_iter().flat_map(|call| WAYS.map(|way| (call, way))) {
+            // MPICH converts its outputs to the standard ABI as a call returns, so there an escape tells nothing.
+            if t.mpi == "abi" && way != "return" {
+                continue;
+            }
             t.run(&format!("qmpi run {OBSERVERS} -- $MPIEXEC -n 2 ./survivor {call} {way}"))
                 .says(&["rank 1: 1 errors"]);
             let (report, context) = (t.report(), format!("{call} {way} on {}", t.mpi));
