@@ -49,7 +49,9 @@ fn main() {
     cargo.env_remove("RUSTC_WORKSPACE_WRAPPER");
     assert!(cargo.status().unwrap().success(), "the libraries did not build");
 
-    let libraries = tools.iter().map(|tool| format!("libqmpi_{tool}.so")).chain(["libqmpi.so".into()]);
+    // The recorder is no tool, so its name must not begin as theirs do.
+    let library = |tool: &String| format!("libqmpi{}{tool}.so", if tool == "recorder" { "" } else { "_" });
+    let libraries = tools.iter().map(library).chain(["libqmpi.so".into()]);
     let mut payload: Vec<(PathBuf, PathBuf)> =
         libraries.map(|name| (Path::new("lib").join(&name), target.join(&triple).join("release").join(name))).collect();
     for (from, to) in [

@@ -1,6 +1,6 @@
 //! Why a run gives no result at all. What is only partly lost is a [`Problem`](crate::Problem) in the result.
 
-use qmpi_records::{OpenError, RecordingTool};
+use qmpi_records::RecordingTool;
 use std::{io, path::PathBuf};
 
 /// Why a run gives no result.
@@ -11,6 +11,8 @@ pub enum Error {
     NoFolder(PathBuf, #[source] io::Error),
     #[error("cannot read the results in {}", .0.display())]
     UnreadableFolder(PathBuf, #[source] io::Error),
+    #[error("cannot read {} as a run's folder, nor as a .tar.gz of one", .0.display())]
+    UnreadableArchive(PathBuf, #[source] io::Error),
     #[error("no results in {}: it holds no run of a tool that records, such as profile", .0.display())]
     NoRun(PathBuf),
     #[error("{} and {} are different runs; give one, or the parts of one", .0.display(), .1.display())]
@@ -28,8 +30,8 @@ pub enum Error {
         instance.as_ref().map_or(String::new(), |name| format!(" named `{name}`"))
     )]
     NoTrace { run: String, instance: Option<String> },
-    #[error("cannot read the trace in {run}")]
-    UnreadableTrace { run: String, source: OpenError },
+    #[error("cannot read the trace in {run}: {problem}")]
+    UnreadableTrace { run: String, problem: String },
     #[error("cannot export to {}", output.display())]
     Export { output: PathBuf, source: io::Error },
 }

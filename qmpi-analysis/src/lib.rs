@@ -24,6 +24,8 @@ mod run;
 
 mod sites;
 
+mod scan;
+
 mod replay;
 
 pub mod status;
@@ -34,5 +36,6 @@ pub mod export;
 
 pub use error::{Error, Result};
 pub use progress::{Progress, Stage};
-pub use run::{Problem, Run, RunFolder};
+pub use run::{Run, RunFolder};
+pub use scan::Problem;
 pub use sites::Site;

@@ -3,7 +3,7 @@
 /// A piece of work that may take long.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stage {
-    /// Reading an instance's files, which are counted.
+    /// Reading the files, whose ranks are counted.
     Reading,
     /// Putting all ranks' events in order, whose bytes are counted.
     Merging,

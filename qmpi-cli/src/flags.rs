@@ -120,7 +120,7 @@ pub struct ExportFlags {
 
 #[derive(Args)]
 pub struct RunFolders {
-    /// A run, or a folder of runs for its newest; several are parts of one run, gathered from its hosts.
+    /// A run, a folder of runs for its newest, or a .tar.gz of either; several are parts of one run, gathered from its hosts.
     /// The default is QMPI_OUTPUT, else qmpi-results
     #[arg(value_name = "DIR")]
     pub folders: Vec<PathBuf>,

@@ -7,7 +7,7 @@ use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
 use qmpi_analysis::{Run, RunFolder, Stage};
 use std::time::Duration;
 
-/// A bar that shows on a terminal once the work has taken a moment.
+/// A bar that shows on a terminal once the work has taken a second.
 fn progress_bar(stage: Stage, total: u64) -> Box<dyn FnMut(u64)> {
     let style = ProgressStyle::with_template("qmpi: {msg} [{bar:40}] {percent}% {eta}").expect("the template is valid");
     let message = match stage {
@@ -20,7 +20,7 @@ fn progress_bar(stage: Stage, total: u64) -> Box<dyn FnMut(u64)> {
         .with_finish(ProgressFinish::AndClear);
     let mut is_shown = false;
     Box::new(move |done| {
-        if !is_shown && bar.elapsed() > Duration::from_millis(500) {
+        if !is_shown && bar.elapsed() > Duration::from_secs(1) {
             is_shown = true;
             bar.set_draw_target(ProgressDrawTarget::stderr());
         }

@@ -14,6 +14,7 @@ fn line(Group { ranks, state, site, waiting }: &Group) -> String {
         State::Inside => format!("in {site}, {waiting}"),
         State::After => format!("outside MPI, after {site}"),
         State::Finished => "finished".into(),
+        State::Off => "not known, since recording is switched off".into(),
     };
     wrap("  ", &format!("{}: {place}", words::ranks(ranks)))
 }

@@ -205,7 +205,8 @@ const stats = [["Calls", (r) => r.calls, count], ["Bytes", (r) => r.bytes, bytes
 const named = (object) => Object.entries(object).map(([name, row]) => ({ ...row, name }));
 
 document.title = `${run.program} - QMPI report`;
-main.append(element("header", "", element("h1", "", run.program),
+main.append(element("header", "", element("h1", "", run.command.join(" ")),
+  element("p", "dim", [run.started, run.user, run.job && `job ${run.job}`, run.directory].filter(Boolean).join(" \u00b7 ")),
   element("p", "dim", `${count(report.ranks)} ranks \u00b7 ${count(run.hosts.length)} host${run.hosts.length > 1 ? "s" : ""} \u00b7 ${seconds(run.seconds)} \u00b7 ${run.mpi}`)));
 const lines = [...run.headlines, ...run.problems.slice(0, 20), ...run.notes.slice(0, 20)];
 if (lines.length) section("Findings", "", element("ul", "", ...lines.map((line) => element("li", "", line))));

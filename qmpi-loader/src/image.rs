@@ -1,7 +1,8 @@
 //! One loaded object's segments and dynamic section, read where the loader mapped them.
 
 use libc::Elf64_Phdr;
-use object::elf;
+use object::read::elf::{Note, NoteIterator};
+use object::{NativeEndian, elf};
 use smallvec::SmallVec;
 use std::ops::Range;
 
@@ -102,6 +103,21 @@ impl Image {
     pub fn span(&self) -> Range<usize> {
         let segments = self.segments(elf::PT_LOAD).map(|segment| segment.addresses);
         segments.reduce(|first, last| first.start..last.end).unwrap_or(0..0)
+    }
+
+    /// The id that the linker has given this build of it, if it has.
+    pub fn build_id(&self) -> Option<&[u8]> {
+        let mut headers = self.headers.iter().filter(|header| header.p_type == elf::PT_NOTE);
+        headers.find_map(|header| {
+            let start = Some(self.base + header.p_vaddr as usize).filter(|&start| self.contains(start))?;
+            // SAFETY: the notes lie in one of the object's segments, which is mapped and is not written.
+            let bytes = unsafe { std::slice::from_raw_parts(start as *const u8, header.p_memsz as usize) };
+            let notes =
+                NoteIterator::<elf::FileHeader64<NativeEndian>>::new(NativeEndian, header.p_align, bytes).ok()?;
+            let is_build_id =
+                |note: &Note<_>| note.name() == elf::ELF_NOTE_GNU && note.n_type(NativeEndian) == elf::NT_GNU_BUILD_ID;
+            notes.map_while(Result::ok).find(is_build_id).map(|note| note.desc())
+        })
     }
 
     /// Its last writable segment, which holds its variables.

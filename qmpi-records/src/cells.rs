@@ -42,12 +42,16 @@ impl Counter {
 /// `Live` has the layout of `Self`, with a [`Counter`] in the place of each word.
 pub unsafe trait Cell: Pod {
     /// Its number in a file.
-    const KIND: u64;
+    const KIND: u16;
     /// Its form while it is being written.
     type Live: Sync + 'static;
 
     /// The cell that these words begin. Missing ones are 0, and further ones are left out.
+    #[inline]
     fn from_words(words: &[u64]) -> Self {
+        if let Some(whole) = words.get(..size_of::<Self>() / size_of::<u64>()) {
+            return bytemuck::cast_slice(whole)[0];
+        }
         let mut cell = Self::zero();
         let fields: &mut [u64] = bytemuck::cast_slice_mut(std::slice::from_mut(&mut cell));
         let count = words.len().min(fields.len());
@@ -74,7 +78,7 @@ macro_rules! cells {
 
             // SAFETY: both structs are `repr(C)`, and are made from the same list of fields.
             unsafe impl Cell for $name {
-                const KIND: u64 = $kind;
+                const KIND: u16 = $kind;
                 type Live = live::$name;
             }
         )*
@@ -123,7 +127,8 @@ pub const SIZE_BUCKETS: usize = 48;
 pub const LISTED_PEERS: usize = 8;
 
 cells! {
-    /// The first cell of each file.
+    /// The first cell of each process. In version 2, an [`Instance`] has the fields that differ between instances, and
+    /// the reader fills them in here.
     3 Process {
         /// Its rank in the world.
         rank,
@@ -143,7 +148,7 @@ cells! {
         library,
         /// The bits of [`Flags`].
         flags,
-        /// The file's length when it last grew, to tell a truncated copy.
+        /// In version 1, the file's length when it last grew, to tell a truncated copy.
         length,
         /// When MPI came up.
         started,
@@ -171,12 +176,28 @@ cells! {
         ranks,
         /// The names of all instances in this process, as a text with a `/` between them.
         instances,
-        /// The file's own path, as a text, if the records lie in memory and are copied there.
-        path,
+        /// Not used.
+        spare,
+        /// The user's name, as a text.
+        user,
+        /// The scheduler's id of the job, as a text.
+        job,
+        /// The command line, as a text with a zero byte after each word.
+        command,
+        /// The working directory, as a text.
+        directory,
+        /// Some settings of MPI and OpenMP, as a text with a zero byte after each `NAME=VALUE`.
+        settings,
+        /// The processors that it may run on, as a text such as `0-3,8`.
+        cpus,
+        /// The processor time of all its threads when MPI went down, in nanoseconds.
+        cpu_ns,
+        /// The most memory that it had had resident by then, in bytes.
+        peak_bytes,
     }
     /// A program or a library.
     4 Module {
-        /// Its number in this file.
+        /// Its number in this process.
         id,
         /// Its path, as a text.
         path,
@@ -184,10 +205,12 @@ cells! {
         size,
         /// Its modification time in seconds since 1970, for the same end.
         modified,
+        /// Its build id in hexadecimal, as a text, if it has one.
+        build_id,
     }
-    /// A function called from one place in one region.
+    /// A function called from one place.
     5 Site {
-        /// Its number in this file.
+        /// Its number in this process.
         id,
         /// The function's name, as a text.
         function,
@@ -197,12 +220,12 @@ cells! {
         module,
         /// The return address less the module's base.
         offset,
-        /// The innermost open region.
+        /// In version 1, the innermost open region.
         region,
     }
     /// A named region inside its parent. Region 0 is the whole run.
     6 Region {
-        /// Its number in this file.
+        /// Its number in this process.
         id,
         /// The region that it lies in.
         parent,
@@ -244,7 +267,7 @@ cells! {
     10 CurrentCall {
         /// The call's site.
         site,
-        /// 1 while the thread is in the call, and 0 after it.
+        /// Above 0 while the thread is in the call, and 0 after it.
         inside,
         /// When the thread entered or left it.
         since,
@@ -259,7 +282,7 @@ cells! {
         /// The members, or the peers as [`Peer::pack`] makes them.
         peers[LISTED_PEERS],
     }
-    /// One thread's calls at one site.
+    /// One thread's calls at one site in one region.
     11 Calls {
         /// The site.
         site,
@@ -271,6 +294,8 @@ cells! {
         ticks,
         /// The bytes that they moved.
         bytes,
+        /// The innermost open region.
+        region,
     }
     /// The sizes of one thread's messages through one function.
     12 Sizes {
@@ -327,6 +352,25 @@ cells! {
         /// How many there are.
         count,
     }
+    /// An instance of a tool. It owns the cells whose header has the same owner as its own.
+    17 Instance {
+        /// The tool's name, as a text.
+        tool,
+        /// The instance's name, as a text.
+        name,
+        /// The ranks on which it runs, as a text such as `0-3+8-8`. It is 0 on any other rank.
+        ranks,
+        /// The bits of [`Flags`].
+        flags,
+        /// For how long recording has been off while MPI was up.
+        paused,
+        /// Since when recording has been off, or 0.
+        off_since,
+        /// The number of the log that has its events, or 0.
+        log,
+        /// Which of that log's [`Readers`](crate::events::Readers) it is.
+        reader,
+    }
 }
 
 impl Process {
@@ -336,13 +380,19 @@ impl Process {
     }
 }
 
+impl live::Instance {
+    /// Notes something that its records lack.
+    pub fn add_flags(&self, flags: Flags) {
+        self.flags.0.fetch_or(flags.bits(), Relaxed);
+    }
+}
+
 impl live::Process {
     pub(crate) fn remove_flags(&self, flags: Flags) {
         self.flags.0.fetch_and(!flags.bits(), Relaxed);
     }
 
-    /// Notes something that the file lacks.
-    pub fn add_flags(&self, flags: Flags) {
+    pub(crate) fn add_flags(&self, flags: Flags) {
         self.flags.0.fetch_or(flags.bits(), Relaxed);
     }
 }

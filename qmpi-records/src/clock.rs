@@ -39,6 +39,11 @@ pub(crate) fn nanoseconds(clock: libc::clockid_t) -> u64 {
     now.tv_sec as u64 * 1_000_000_000 + now.tv_nsec as u64
 }
 
+/// The processor time that all threads of this process have taken.
+pub fn processor_nanoseconds() -> u64 {
+    nanoseconds(libc::CLOCK_PROCESS_CPUTIME_ID)
+}
+
 /// The ticks and the monotonic clock at one moment.
 pub(crate) struct Reading {
     pub tick: u64,

@@ -1,4 +1,4 @@
-//! What a thread records one by one. `codec.rs` turns these into bytes.
+//! What a thread records one by one. `codec` turns these into bytes.
 
 /// A point-to-point message, as one end sees it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -59,6 +59,41 @@ pub struct Skipped {
     pub tick: u64,
 }
 
+/// A read or a write of a window or a file. The call's function says which.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Access {
+    /// The handle of the window or the file, as an [`Opened`] has given it.
+    pub handle: u64,
+    /// The world rank of the window's owner, which is negative for a file.
+    pub target: i32,
+    /// The bytes that the call asks to write.
+    pub written: u64,
+    /// The bytes that the call asks to read.
+    pub read: u64,
+}
+
+/// A window or a file that has been made.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Opened {
+    /// Its handle, which names it in this process until another is made with the same.
+    pub handle: u64,
+    /// The id of the communicator that it was made on.
+    pub comm: u64,
+    /// The text of a file's name, or 0 for a window.
+    pub path: u64,
+}
+
+bitflags::bitflags! {
+    /// The tools that an event is for. `trace` and `check` read one log where they are neighbours in the chain.
+    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+    pub struct Readers: u8 {
+        /// The instance of `trace`.
+        const TRACE = 1;
+        /// The instance of `check`.
+        const CHECK = 2;
+    }
+}
+
 /// The id of a request, which is unique in its process; or [`BLOCKING`].
 pub type RequestId = u64;
 
@@ -116,6 +151,19 @@ pub enum Event {
         comm: u64,
         /// The process's rank in it.
         rank: u64,
+        /// How many members it has, or 0 in version 1.
+        size: u64,
+    },
+    /// A window or a file has been made.
+    Open(Opened),
+    /// A read or a write of a window or a file begins.
+    Access(Access, RequestId),
+    /// The call has completed this process's accesses to a window.
+    Synchronised {
+        /// The window's handle.
+        handle: u64,
+        /// The rank in the window of the one target that this holds for, or a negative number if it holds for all.
+        target: i32,
     },
 }
 

@@ -63,6 +63,23 @@ fn check_size(size: u64) -> io::Result<()> {
     if size > limit.rlim_cur { Err(io::Error::from_raw_os_error(libc::EFBIG)) } else { Ok(()) }
 }
 
+/// Runs writes that may pass the limit on a file's size though it was checked, because other ranks make the file grow.
+/// They then fail, and the program does not get the signal.
+pub(crate) fn without_size_signal<T>(work: impl FnOnce() -> io::Result<T>) -> io::Result<T> {
+    without_signals(|| {
+        let outcome = work();
+        if outcome.as_ref().is_err_and(|why| why.raw_os_error() == Some(libc::EFBIG)) {
+            // SAFETY: zeros are an empty `sigset_t` and a time of 0, and the signal's details are not asked for.
+            unsafe {
+                let (mut signals, at_once) = (std::mem::zeroed(), std::mem::zeroed());
+                libc::sigaddset(&mut signals, libc::SIGXFSZ);
+                libc::sigtimedwait(&signals, std::ptr::null_mut(), &at_once);
+            }
+        }
+        outcome
+    })
+}
+
 /// Writes to standard error in one piece, unless that is closed, full, or a file at its limit.
 pub fn say(line: &str) {
     // SAFETY: zeros are a valid `stat`, and stay if the descriptor is closed.

@@ -1,7 +1,8 @@
 //! The result files. `docs/formats.md` describes the format.
 //!
-//! Each instance of a tool in each process writes one file through a mapping, so that what it has recorded outlives
-//! `MPI_Abort` and `SIGKILL`. Where a mapping is not safe, it maps a twin in memory and copies that out.
+//! The ranks of a host share one file. Each appends segments of its own and writes them through a mapping, so that what
+//! it has recorded outlives `MPI_Abort` and `SIGKILL`. Where a mapping is not safe, it maps a twin in memory and copies
+//! that out.
 
 #![warn(missing_docs)]
 
@@ -11,19 +12,16 @@ pub mod clock;
 mod codec;
 pub mod events;
 pub mod file;
-mod gaps;
 mod layout;
 mod reader;
-mod stream;
 mod tool;
 mod twin;
 mod writer;
 
-pub use layout::VERSION;
-pub use reader::{OpenError, Records};
-pub use stream::{EventWriter, Stream};
+pub use layout::{Author, VERSION};
+pub use reader::{Gaps, OpenError, Place, Records, ResultFile, Stream};
 pub use tool::RecordingTool;
-pub use writer::{LONGEST_LAG, Pinned, Writer};
+pub use writer::{EventLog, EventWriter, InstanceWriter, LONGEST_LAG, Pinned, Writer};
 
 /// How a result file's name ends.
 pub const EXTENSION: &str = "qrec";

@@ -1,6 +1,6 @@
 //! The one list of the tools that write result files.
 
-/// A bundled tool that leaves results. They stand in the order of how well each knows where a thread stands.
+/// A bundled tool that leaves results.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum RecordingTool {
     /// Calls that last too long.
@@ -35,7 +35,7 @@ impl RecordingTool {
         Self::ALL.into_iter().find(|tool| tool.name() == name)
     }
 
-    /// Whether its files have a [`CurrentCall`](crate::cells::CurrentCall) for each thread.
+    /// Whether it keeps a [`CurrentCall`](crate::cells::CurrentCall) for each thread.
     pub fn keeps_current_calls(self) -> bool {
         self != Self::Matrix
     }

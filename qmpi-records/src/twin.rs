@@ -1,21 +1,25 @@
 //! A result file's twin in the host's memory, for file systems on which a store to a mapping could kill the job.
 //!
-//! The tool records into the twin, which has the same layout, and the twin is copied out with `write`. It lies in
-//! `/dev/shm` so that it outlives `SIGKILL`. Then the next reader on that host, or the user's next job, finishes the copy.
+//! A process records into a twin of its own, and that is copied out with `write`. The twin has the process's segments
+//! in the places that they have in the file, and holes between them. It lies in `/dev/shm` so that it outlives `SIGKILL`.
+//! Then the next reader on that host, or the user's next job, finishes the copy.
 
 use crate::cells::{Flags, Process};
-use crate::layout::{self, BLOCK};
+use crate::layout::{self, BLOCK, SegmentHeader};
+use std::ffi::OsStr;
 use std::fs::File;
 use std::io;
 use std::mem::offset_of;
 use std::ops::Range;
 use std::os::fd::AsRawFd;
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
 const FOLDER: &str = "/dev/shm";
-/// The most that is read and written at a time, in bytes.
-const STEP: u64 = 256 << 10;
+/// How much further on a segment lies in the twin than in the file. This leaves room for the file's path, and is a
+/// multiple of every size of page.
+pub const SHIFT: u64 = 64 << 10;
 
 /// Each is a lock on one byte of the twin.
 #[derive(Clone, Copy)]
@@ -51,9 +55,21 @@ fn name_prefix() -> String {
     format!("qmpi-records-{}-", user())
 }
 
-/// Where the twin of this result file lies, whose [`Process::first_tick`] is given. A copy of the file has none.
-pub fn path_for(file: &File, first_tick: u64) -> io::Result<PathBuf> {
-    Ok(Path::new(FOLDER).join(format!("{}{:x}-{first_tick:x}", name_prefix(), file.metadata()?.ino())))
+/// Where a process's twin of this result file lies. A copy of the file has none.
+pub fn path_for(file: &File, Process { rank, first_tick, .. }: &Process) -> io::Result<PathBuf> {
+    Ok(Path::new(FOLDER).join(format!("{}{:x}-{rank}-{first_tick:x}", name_prefix(), file.metadata()?.ino())))
+}
+
+/// Writes into a new twin which file it is copied to.
+pub fn set_target(twin: &File, path: &Path) -> io::Result<()> {
+    twin.write_all_at(std::path::absolute(path)?.as_os_str().as_bytes(), 0)
+}
+
+/// The file that a twin is copied to.
+pub fn target(twin: &File) -> io::Result<PathBuf> {
+    let mut bytes = [0; libc::PATH_MAX as usize];
+    twin.read_exact_at(&mut bytes, 0)?;
+    Ok(OsStr::from_bytes(bytes.split(|&byte| byte == 0).next().unwrap_or_default()).into())
 }
 
 /// The twins that this user has on this host.
@@ -69,70 +85,85 @@ pub fn open(path: &Path) -> Option<File> {
     twin.metadata().is_ok_and(|found| found.is_file() && found.uid() == user()).then_some(twin)
 }
 
-/// The next stretch of the twin that still holds data. What has been copied for good is a hole.
-fn next_data(twin: &File, from: u64) -> Option<Range<u64>> {
-    // SAFETY: `lseek` takes no pointer, and all reading and writing of the twin gives its own offset.
-    let seek =
-        |offset: u64, whence| u64::try_from(unsafe { libc::lseek(twin.as_raw_fd(), offset as i64, whence) }).ok();
-    let start = seek(from, libc::SEEK_DATA)?;
-    Some(start..seek(start, libc::SEEK_HOLE)?)
+/// The next segment in the twin, as a range of the file. What has been copied for good is a hole. Only a header proves
+/// a range to be ours: with huge pages, the twin also has zeros where the file has other ranks' segments.
+fn next_segment(twin: &File, mut offset: u64) -> Option<Range<u64>> {
+    loop {
+        // SAFETY: `lseek` takes no pointer, and all reading and writing of the twin gives its own offset.
+        let data = unsafe { libc::lseek(twin.as_raw_fd(), (SHIFT + offset) as i64, libc::SEEK_DATA) };
+        offset = u64::try_from(data).ok()? - SHIFT;
+        let mut words = [0; SegmentHeader::WORDS];
+        twin.read_exact_at(bytemuck::cast_slice_mut(&mut words), SHIFT + offset).ok()?;
+        match SegmentHeader::unpack(words) {
+            Some(header) => return Some(offset..offset + header.length),
+            None => offset += BLOCK,
+        }
+    }
 }
 
-/// Gives the memory of a range back, once it has been copied for good.
-pub fn release(twin: &File, range: Range<u64>) {
-    let mode = libc::FALLOC_FL_PUNCH_HOLE | libc::FALLOC_FL_KEEP_SIZE;
+/// Gives the memory of a segment back, once it has been copied for good.
+pub fn release(twin: &File, segment: Range<u64>) {
+    let (mode, start) = (libc::FALLOC_FL_PUNCH_HOLE | libc::FALLOC_FL_KEEP_SIZE, SHIFT + segment.start);
     // SAFETY: the call takes no pointer. If it fails, the range only stays in memory.
-    unsafe { libc::fallocate(twin.as_raw_fd(), mode, range.start as i64, (range.end - range.start) as i64) };
+    unsafe { libc::fallocate(twin.as_raw_fd(), mode, start as i64, (segment.end - segment.start) as i64) };
 }
 
-/// Copies a range. `is_due` is given each step's offset and bytes, and says whether to write them.
+/// Copies a range of at most a segment. `is_due` is given its offset and bytes, and says whether to write them.
 pub fn copy_range(
     twin: &File,
     file: &File,
     range: Range<u64>,
     is_due: &mut impl FnMut(u64, &[u8]) -> bool,
 ) -> io::Result<()> {
-    let mut buffer = vec![0; (range.end - range.start).min(STEP) as usize];
-    for offset in range.clone().step_by(STEP as usize) {
-        let bytes = &mut buffer[..(range.end - offset).min(STEP) as usize];
-        twin.read_exact_at(bytes, offset)?;
-        if is_due(offset, bytes) {
-            file.write_all_at(bytes, offset)?;
-        }
-    }
-    Ok(())
+    let mut bytes = vec![0; (range.end - range.start) as usize];
+    twin.read_exact_at(&mut bytes, SHIFT + range.start)?;
+    if is_due(range.start, &bytes) { file.write_all_at(&bytes, range.start) } else { Ok(()) }
 }
+
+/// Where a field of [`Process`] lies in the first segment. The lowest byte of a word comes first.
+const fn field(offset: usize) -> u64 {
+    layout::FIRST_CELL + offset as u64
+}
+
+const FLAGS: u64 = field(offset_of!(Process, flags));
 
 /// Brings the file up to date. The first block says how much there is and whether the rank has ended, so it is read
 /// first and written last. If the rest cannot be written, it says that.
 pub fn copy(twin: &File, file: &File, mut is_due: impl FnMut(u64, &[u8]) -> bool) -> io::Result<()> {
+    let Some(Range { start, end }) = next_segment(twin, 0) else { return Ok(()) };
     let mut first = [0; BLOCK as usize];
-    twin.read_exact_at(&mut first, 0)?;
-    let (mut offset, mut outcome) = (BLOCK, Ok(()));
-    while let Some(data) = next_data(twin, offset).filter(|_| outcome.is_ok()) {
-        offset = data.end;
-        outcome = copy_range(twin, file, data, &mut is_due);
-    }
+    twin.read_exact_at(&mut first, SHIFT + start)?;
+    let mut rest = std::iter::successors(Some(start + BLOCK..end), |last| next_segment(twin, last.end));
+    let outcome = rest.try_for_each(|range| copy_range(twin, file, range, &mut is_due));
     if outcome.is_err() {
-        first[FLAGS_OFFSET as usize] |= Flags::DISK_FULL.bits() as u8;
+        first[FLAGS as usize] |= Flags::DISK_FULL.bits() as u8;
     }
-    if is_due(0, &first) {
-        file.write_all_at(&first, 0)?;
+    if is_due(start, &first) {
+        file.write_all_at(&first, start)?;
     }
     outcome
 }
 
-/// Where the lowest byte of [`Process::flags`] lies.
-const FLAGS_OFFSET: u64 = layout::FIRST_CELL + offset_of!(Process, flags) as u64;
+/// Whether the file still has the process whose first segment is at this offset. Another job may have made it anew.
+fn is_twin_of(twin: &File, file: &File, start: u64) -> io::Result<bool> {
+    let (place, mut ours, mut theirs) = (start + field(offset_of!(Process, first_tick)), [0; 8], [0; 8]);
+    twin.read_exact_at(&mut ours, SHIFT + place)?;
+    file.read_exact_at(&mut theirs, place)?;
+    Ok(ours == theirs)
+}
 
 /// Copies what a twin holds into its file. If the recording process is gone, that is the last time.
 pub fn catch_up(twin_path: &Path, file: &File) -> io::Result<()> {
     let Some(twin) = open(twin_path).filter(|twin| try_lock(twin, Lock::Copying)) else { return Ok(()) };
+    let Some(Range { start, .. }) = next_segment(&twin, 0) else { return Ok(()) };
+    if !is_twin_of(&twin, file, start)? {
+        return Ok(());
+    }
     let has_ended = try_lock(&twin, Lock::Alive);
     if has_ended {
-        let mut flags = [0];
-        twin.read_exact_at(&mut flags, FLAGS_OFFSET)?;
-        twin.write_all_at(&[flags[0] & !(Flags::LAGGING.bits() as u8)], FLAGS_OFFSET)?;
+        let (place, mut flags) = (SHIFT + start + FLAGS, [0]);
+        twin.read_exact_at(&mut flags, place)?;
+        twin.write_all_at(&[flags[0] & !(Flags::LAGGING.bits() as u8)], place)?;
     }
     copy(&twin, file, |_, _| true)?;
     if has_ended { std::fs::remove_file(twin_path) } else { Ok(()) }

@@ -883,6 +883,8 @@ const char *qmpi_tool_name(const qmpi_tool *tool);
 const char *qmpi_tool_option(const qmpi_tool *tool, const char *key); /* as given, else the default; "true" if bare */
 /* Says why init fails: `return qmpi_tool_fail(tool, QMPI_ERR_OPTION, "limit must be a number");` */
 int qmpi_tool_fail(qmpi_tool *tool, int code, const char *message);
+/* Its place in the chain, which grows towards MPI. Two instances whose places differ by 1 are neighbours. */
+int qmpi_tool_position(const qmpi_tool *tool);
 /* Whether QMPI_SITE_TOOLS names it. Such a tool must never end the job. */
 int qmpi_tool_is_sites(const qmpi_tool *tool);
 /* Ask before printing a failure that the job survives. All the site's tools together get one warning a job. */
@@ -896,6 +898,9 @@ int qmpi_provide(qmpi_tool *tool, int function);
 #define QMPI_WANT_RECEIVES 2 /* a qmpi_transfer for each receive request */
 #define QMPI_WANT_REQUESTS 4 /* a qmpi_transfer, and a handle of its own, for every request */
 int qmpi_want(qmpi_tool *tool, int what);
+/* With QMPI_WANT_OUTPUT, a path in the run that is the same on all ranks of this host. Add an ending of your own to it, for
+ * a file that they share. NULL until MPI is up. */
+const char *qmpi_tool_host_path(const qmpi_tool *tool);
 
 /* A tool's own calls. */
 
@@ -980,7 +985,7 @@ int qmpi_call_world_rank(const qmpi_call *call, int rank);
 
 int qmpi_world_rank(void); /* -1 until MPI is up */
 int qmpi_world_size(void);
-const char *qmpi_output_directory(void); /* this process's own folder in the run; NULL until MPI is up */
+const char *qmpi_output_directory(void); /* makes this process's own folder in the run; NULL until MPI is up */
 const char *qmpi_mpi_library(void);      /* the first line of MPI_Get_library_version */
 /* A constant, sentinel, predefined handle or error class of this MPI, by name: "MPI_ANY_SOURCE", "MPI_IN_PLACE". */
 int qmpi_constant(const char *name, int64_t *value);

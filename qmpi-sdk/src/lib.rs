@@ -32,6 +32,7 @@ pub mod handles;
 pub mod mpi;
 mod per_thread;
 pub mod raw;
+mod setup;
 mod tool;
 
 pub use app::Command;
@@ -41,7 +42,5 @@ pub use per_thread::PerThread;
 pub use qmpi_model as table;
 pub use qmpi_model::{Collective, Completion, Direction, Function, Kind, Operation, Role, Traits, args};
 pub use raw::{Address, Handle, Status, Transfer};
-pub use tool::{Instance, Next, Setup, Tool, Want, parse_switch};
-
-#[doc(hidden)]
-pub use tool::{construct as __construct, init as __init};
+pub use setup::{Instance, Setup, Want, parse_switch};
+pub use tool::{Next, Tool, construct, init};

@@ -20,9 +20,13 @@ pub fn world_size() -> Option<u32> {
     raw::qmpi_world_size().try_into().ok()
 }
 
-/// This process's own folder in the run, once MPI has come up. See [`Want::Output`](crate::Want::Output).
+pub(crate) fn lasting_path(text: *const c_char) -> Option<&'static Path> {
+    lasting(text).map(|path| Path::new(OsStr::from_bytes(path.to_bytes())))
+}
+
+/// This process's own folder in the run, once MPI has come up. Asking makes it. See [`Want::Output`](crate::Want::Output).
 pub fn output_directory() -> Option<&'static Path> {
-    lasting(raw::qmpi_output_directory()).map(|path| Path::new(OsStr::from_bytes(path.to_bytes())))
+    lasting_path(raw::qmpi_output_directory())
 }
 
 /// The first line of `MPI_Get_library_version`.

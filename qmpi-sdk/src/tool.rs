@@ -1,9 +1,9 @@
 //! The [`Tool`] trait, and the glue that puts it into the chain.
 
-use crate::{Call, Command, Error, Function, Kind, Result, Role, Transfer, escape, mpi, raw};
+use crate::{Call, Command, Error, Function, Kind, Result, Role, Setup, Transfer, escape, mpi, raw};
 use std::ffi::{CString, c_int, c_void};
+use std::io::Write;
 use std::sync::atomic::{AtomicI32, AtomicPtr, Ordering::Relaxed};
-use std::{fmt::Display, io::Write, str::FromStr};
 
 /// A tool. Its methods may run on many threads at once. A panic ends the job with a message that names it.
 pub trait Tool: Sync + Sized + 'static {
@@ -87,108 +87,6 @@ impl Next {
     pub unsafe fn submit(self, call: &mut Call) -> i32 {
         // SAFETY: the link is the tool's own, and MPI may be given the call's arguments.
         unsafe { raw::qmpi_submit(self.0, call.raw_mut()) }
-    }
-}
-
-/// Services that cost something, so that a tool has to ask.
-#[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
-pub enum Want {
-    /// [`mpi::output_directory`](crate::mpi::output_directory). Fails if the output folder cannot be written.
-    Output = raw::WANT_OUTPUT as isize,
-    /// A transfer for each receive request.
-    Receives = raw::WANT_RECEIVES as isize,
-    /// A transfer, and a handle of its own, for every request.
-    Requests = raw::WANT_REQUESTS as isize,
-}
-
-/// An instance while it is being made.
-pub struct Setup(*mut raw::Tool);
-
-/// An instance, at any time.
-#[derive(Clone, Copy)]
-pub struct Instance(&'static raw::Tool);
-
-impl Instance {
-    /// Whether `QMPI_SITE_TOOLS` names it. Such a tool must never end the job.
-    pub fn is_sites(self) -> bool {
-        // SAFETY: instances are never freed.
-        unsafe { raw::qmpi_tool_is_sites(self.0) != 0 }
-    }
-
-    /// Whether to print a failure that the job survives. All the site's tools together get one warning a job.
-    pub fn may_warn(self) -> bool {
-        // SAFETY: instances are never freed.
-        unsafe { raw::qmpi_tool_may_warn(self.0) != 0 }
-    }
-
-    /// Has `work` run when [`Tool::finish`] would, for a tool that learns only later that it needs that.
-    pub fn on_finish<F: Fn() + Sync + 'static>(self, work: F) {
-        unsafe extern "C-unwind" fn run<F: Fn()>(work: *mut c_void) {
-            // SAFETY: the state is the box below, which is never freed.
-            unsafe { (*work.cast::<F>())() }
-        }
-        let tool = std::ptr::from_ref(self.0).cast_mut();
-        // SAFETY: instances are never freed, and the callback is made for this state's type.
-        unsafe { raw::qmpi_on_finish(tool, Some(run::<F>), Box::into_raw(Box::new(work)).cast()) };
-    }
-}
-
-/// A yes or no as people type it.
-pub fn parse_switch(text: &str) -> Option<bool> {
-    match text.trim().to_lowercase().as_str() {
-        "true" | "yes" | "on" | "1" => Some(true),
-        "false" | "no" | "off" | "0" | "" => Some(false),
-        _ => None,
-    }
-}
-
-impl Setup {
-    /// The instance, in a form that the tool may keep.
-    pub fn instance(&self) -> Instance {
-        // SAFETY: instances are never freed.
-        Instance(unsafe { &*self.0 })
-    }
-
-    /// The instance's name.
-    pub fn name(&self) -> String {
-        // SAFETY: the instance is alive and always has a name.
-        unsafe { std::ffi::CStr::from_ptr(raw::qmpi_tool_name(self.0)) }.to_string_lossy().into()
-    }
-
-    /// A declared option as given, or else its default.
-    pub fn option(&self, key: &str) -> Option<String> {
-        let key = CString::new(key).ok()?;
-        // SAFETY: the instance is alive, and so is the value.
-        unsafe { raw::text(raw::qmpi_tool_option(self.0, key.as_ptr())) }.map(|value| value.to_string_lossy().into())
-    }
-
-    /// An option read by `parse`, with an error that names it.
-    pub fn parse_with<T, E: Display>(&self, key: &str, parse: impl FnOnce(&str) -> Result<T, E>) -> Result<T> {
-        let text = self.option(key).unwrap_or_default();
-        parse(text.trim()).map_err(|why| Error::new(raw::ERR_OPTION, format!("bad option {key}={text}: {why}")))
-    }
-
-    /// An option read by its type's `FromStr`.
-    pub fn parse<T: FromStr<Err: Display>>(&self, key: &str) -> Result<T> {
-        self.parse_with(key, str::parse)
-    }
-
-    /// An option that is a yes or a no.
-    pub fn switch(&self, key: &str) -> Result<bool> {
-        self.parse_with(key, |text| parse_switch(text).ok_or("use true or false"))
-    }
-
-    /// Asks for a service.
-    pub fn want(&self, what: Want) -> Result<()> {
-        // SAFETY: the instance is alive.
-        Error::check(unsafe { raw::qmpi_want(self.0, what as c_int) })
-    }
-
-    /// Promises to serve the function's `_c` form where MPI lacks it.
-    pub fn provide(&self, function: Function) -> Result<()> {
-        // SAFETY: the instance is alive.
-        Error::check(unsafe { raw::qmpi_provide(self.0, function.0.into()) })
     }
 }
 
@@ -322,13 +220,13 @@ fn install<T: Tool>(setup: &Setup) -> Result<()> {
     unsafe {
         for function in Function::all().filter(|&function| tool.wants(function)) {
             let callback = interceptor::<T>(function);
-            Error::check(raw::qmpi_intercept(setup.0, function.0.into(), Some(callback), state))?;
+            Error::check(raw::qmpi_intercept(setup.raw, function.0.into(), Some(callback), state))?;
         }
-        raw::qmpi_on_control(setup.0, Some(control::<T>), state);
-        raw::qmpi_on_start(setup.0, event!(T, start), state);
-        raw::qmpi_on_stop(setup.0, event!(T, stop), state);
+        raw::qmpi_on_control(setup.raw, Some(control::<T>), state);
+        raw::qmpi_on_start(setup.raw, event!(T, start), state);
+        raw::qmpi_on_stop(setup.raw, event!(T, stop), state);
         if T::HAS_FINISH {
-            raw::qmpi_on_finish(setup.0, event!(T, finish), state);
+            raw::qmpi_on_finish(setup.raw, event!(T, finish), state);
         }
     }
     Ok(())
@@ -340,7 +238,7 @@ pub extern "C" fn construct() {
     std::sync::LazyLock::force(&raw::OPTIONAL);
 }
 
-/// The `init` of [`define_tool!`](crate::define_tool).
+/// The `init` of [`define_tool!`](crate::define_tool): makes a `T`, and puts it into the chain.
 ///
 /// # Safety
 /// `tool` is the instance that the core passed.
@@ -351,7 +249,9 @@ pub unsafe fn init<T: Tool>(tool: *mut raw::Tool, name: &'static str) -> c_int {
         let _ = std::io::stderr().write_all(format!("qmpi: the tool `{name}` {panic}\n").as_bytes());
         std::process::abort()
     }));
-    let Err(error) = install::<T>(&Setup(tool)) else { return raw::SUCCESS };
+    // SAFETY: the core has passed this instance to the `init` that is running.
+    let setup = unsafe { Setup::from_raw(tool, name) };
+    let Err(error) = install::<T>(&setup) else { return raw::SUCCESS };
     let cause = error.cause.and_then(|cause| CString::new(cause).ok());
     // SAFETY: the instance is alive, and the message is null or terminated.
     unsafe { raw::qmpi_tool_fail(tool, error.code, cause.as_ref().map_or(std::ptr::null(), |cause| cause.as_ptr())) }
@@ -360,20 +260,30 @@ pub unsafe fn init<T: Tool>(tool: *mut raw::Tool, name: &'static str) -> c_int {
 /// Exports a [`Tool`] from a `cdylib`. Each option is `(key, default, help)`.
 #[macro_export]
 macro_rules! define_tool {
-    ($tool:ty, name = $name:literal, help = $help:literal
+    ($tool:ty, name = $name:literal, $($description:tt)*) => {
+        $crate::describe_tool!(constructor = $crate::construct, init = $crate::init::<$tool>, name = $name, $($description)*);
+    };
+}
+
+/// [`define_tool!`] for a library that starts its tool in a way of its own. The constructor runs as the library is loaded.
+/// `init` has the signature of [`init`], and runs for each instance.
+#[macro_export]
+macro_rules! describe_tool {
+    (constructor = $constructor:expr, init = $init:expr, name = $name:literal, help = $help:literal
      $(, options = [$(($key:literal, $default:literal, $about:literal)),* $(,)?])? $(,)?) => {
         const _: () = {
             #[used]
             #[unsafe(link_section = ".init_array")]
-            static CONSTRUCTOR: extern "C" fn() = $crate::__construct;
+            static CONSTRUCTOR: extern "C" fn() = $constructor;
         };
 
         #[unsafe(no_mangle)]
         #[allow(non_upper_case_globals)]
         pub static qmpi_tool_descriptor: $crate::raw::Descriptor = {
-            unsafe extern "C-unwind" fn init(tool: *mut $crate::raw::Tool) -> ::std::ffi::c_int {
+            unsafe extern "C-unwind" fn init_instance(tool: *mut $crate::raw::Tool) -> ::std::ffi::c_int {
+                let init = $init;
                 // SAFETY: only the core calls this.
-                unsafe { $crate::__init::<$tool>(tool, $name) }
+                unsafe { init(tool, $name) }
             }
             const OPTIONS: &[$crate::raw::OptionSpec] = &[
                 $($($crate::raw::OptionSpec {
@@ -388,7 +298,7 @@ macro_rules! define_tool {
                 api_version: $crate::raw::API_VERSION as u16,
                 abi: $crate::raw::ABI_ANY as u16,
                 name: concat!($name, "\0").as_ptr().cast(),
-                init: Some(init),
+                init: Some(init_instance),
                 options: OPTIONS.as_ptr(),
                 help: concat!($help, "\0").as_ptr().cast(),
             }

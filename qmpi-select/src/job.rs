@@ -106,6 +106,8 @@ impl Surroundings<'_> {
             self.rank()?;
             values.extend(STEP_VARIABLES.into_iter().filter_map(self.variable));
         }
+        // A job that Slurm has queued again has the same ids as before, and may run on other hosts.
+        values.extend((self.variable)("SLURM_RESTART_COUNT"));
         Some(values)
     }
 }

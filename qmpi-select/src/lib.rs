@@ -6,6 +6,7 @@
 
 mod arch;
 mod choose;
+pub mod claims;
 pub mod elf;
 pub mod job;
 pub mod recognise;

@@ -188,7 +188,7 @@ fn a_trace_stops_at_its_limit_and_says_so() {
         .run("qmpi run -t 'trace(limit=64 kib)' -- $MPIEXEC -n 1 ./life many")
         .says(&["truncated at its limit"]);
     assert_eq!(t.report()["trace"]["truncated"], true);
-    assert!(t.run("cat qmpi-results/*/0/* | wc -c").out.trim().parse::<u32>().unwrap() <= 96 << 10);
+    assert!(t.run("cat qmpi-results/*/*.qrec | wc -c").out.trim().parse::<u32>().unwrap() <= 96 << 10);
 }
 
 #[test]
@@ -213,18 +213,19 @@ fn the_real_readers_read_the_exports() {
 #[test]
 fn clocks_are_aligned_so_that_no_message_arrives_before_it_was_sent() {
     needs!(Program("otf2-print"));
-    use qmpi_records::cells::Process;
+    use qmpi_records::{Gaps, ResultFile, cells::Process};
     use std::{mem::offset_of, os::unix::fs::FileExt};
     let t = Case::on_mpich();
     let path =
-        t.program("ring").run("qmpi run -t trace -- $MPIEXEC -n 2 ./ring && ls $PWD/qmpi-results/*/1/trace.qrec").out;
-    let path = std::path::Path::new(path.lines().last().unwrap());
-    let (process, file) =
-        (qmpi_records::Records::open(path).unwrap().process, std::fs::File::options().write(true).open(path).unwrap());
+        t.program("ring").run("qmpi run -t trace -- $MPIEXEC -n 2 ./ring >/dev/null && ls qmpi-results/*/*.qrec").out;
+    let path = t.path(path.trim());
+    let records = ResultFile::open(&path, Gaps::Ignore).unwrap().records.pop().unwrap();
+    let (process, place) = records.all_with_places::<Process>().next().unwrap();
+    let file = std::fs::File::options().write(true).open(path).unwrap();
     for (offset, word) in
-        [(offset_of!(Process, wall_ns), process.wall_ns - 5_000_000_000), (offset_of!(Process, host), process.tool)]
+        [(offset_of!(Process, wall_ns), process.wall_ns - 5_000_000_000), (offset_of!(Process, host), process.program)]
     {
-        file.write_all_at(&word.to_le_bytes(), 24 + offset as u64).unwrap();
+        file.write_all_at(&word.to_le_bytes(), place.offset() + offset as u64).unwrap();
     }
     t.run("qmpi export --format perfetto -o p && qmpi export --format otf2 -o o && python $FIXTURES/read_exports.py p o/traces.otf2")
         .says(&["perfetto: 20 messages, 20 arrows, 0 backwards", "otf2: 20 messages, 20 arrows, 0 backwards"]);

@@ -55,25 +55,20 @@ fn missing_or_zeroed_records_make_a_run_incomplete_and_give_no_finding() {
     let t = Case::on_mpich();
     t.run("sed 's/round < 10/round < 5000/' $EXAMPLES/programs/ring.c >ring.c && $MPICC ring.c -o ring");
     t.run("qmpi run -t trace:check -o whole -- $MPIEXEC -n 2 ./ring");
-    let zero =
-        |pages: &str| format!("for file in *.qrec; do dd if=/dev/zero of=$file bs=4096 conv=notrunc {pages}; done");
-    let to_the_end = |first: u32| zero(&format!("seek={first} count=$(($(stat -c %s $file) / 4096 - {first}))"));
-    for damage in [
-        "rm trace.qrec".into(),
-        "rm check.qrec".into(),
-        "rm *".into(),
-        zero("seek=5 count=1"),
-        zero("seek=4 count=4"),
-        to_the_end(4),
-        to_the_end(18),
-    ] {
-        t.run(&format!("rm -rf qmpi-results && cp -r whole qmpi-results && cd qmpi-results/*/1 && {damage}"));
-        let report = t.report();
-        assert_eq!(
-            [&report["complete"], &report["run"]["incomplete_ranks"], &report["check"]["findings"]],
-            [&json!(false), &json!([1]), &json!([])],
-            "after {damage}"
-        );
+    let file = t.path(t.run("ls whole/*/*.qrec").out.trim());
+    let whole = std::fs::read(&file).unwrap();
+    let pages = whole.len() / 4096;
+    let mut damaged = Vec::new();
+    for zeroed in (0..pages).step_by(5).map(|page| page..page + 1).chain([4..8, 4..pages, pages / 2..pages]) {
+        let mut bytes = whole.clone();
+        bytes[4096 * zeroed.start..4096 * zeroed.end].fill(0);
+        damaged.push((format!("zeros in pages {zeroed:?}"), bytes));
+    }
+    damaged.push(("a cut".into(), whole[..whole.len() / 3].into()));
+    for (damage, bytes) in damaged.into_iter().filter(|(_, bytes)| *bytes != whole) {
+        std::fs::write(&file, bytes).unwrap();
+        let report: serde_json::Value = serde_json::from_str(&t.run("qmpi report whole --format json").out).unwrap();
+        assert_eq!([&report["complete"], &report["check"]["findings"]], [&json!(false), &json!([])], "after {damage}");
     }
 }
 
@@ -98,7 +93,7 @@ fn the_processors_counter_is_not_used_where_the_kernel_distrusts_it() {
     let distrust = "mount --bind hpet /sys/devices/system/clocksource/clocksource0/current_clocksource";
     t.program("ring")
         .run(&format!("echo hpet >hpet && unshare --mount sh -c '{distrust} && qmpi run -- $MPIEXEC -n 1 ./ring'"));
-    let file = t.path(t.run("ls qmpi-results/*/0/profile.qrec").out.trim());
-    let process = qmpi_records::Records::open(&file).unwrap().process;
+    let file = t.path(t.run("ls qmpi-results/*/*.qrec").out.trim());
+    let process = qmpi_records::ResultFile::open(&file, qmpi_records::Gaps::Ignore).unwrap().records[0].process;
     assert!(process.first_tick.abs_diff(process.first_ns) < 1_000_000_000 && process.last_tick > process.first_tick);
 }

@@ -35,11 +35,17 @@ fn the_page_works_and_names_stay_text() {
     assert_eq!(in_chromium(&t, &script), "true,MPI_Barrier,true,0,true");
 }
 
+fn write_ten_thousand_ranks(t: &Case) {
+    use xtask::synthetic::{Ending, write_profiles, write_ring};
+    write_profiles(&t.path("qmpi-results/run"), 10_000, Ending::Finished).unwrap();
+    write_ring(&t.path("qmpi-results/run"), 10_000, 4).unwrap();
+}
+
 #[test]
 fn ten_thousand_ranks_make_a_small_page() {
     needs!(Program("chromium"));
     let t = Case::without_mpi();
-    xtask::synthetic::write(&t.path("qmpi-results/run"), 10_000, &["profile", "matrix", "trace"], 4).unwrap();
+    write_ten_thousand_ranks(&t);
     let script = "result = [document.querySelectorAll('canvas').length, document.querySelectorAll('*').length < 5000]";
     assert_eq!(in_chromium(&t, script), "4,true");
 }
@@ -47,7 +53,7 @@ fn ten_thousand_ranks_make_a_small_page() {
 #[test]
 fn ten_thousand_ranks_make_a_short_report() {
     let t = Case::without_mpi();
-    xtask::synthetic::write(&t.path("qmpi-results/run"), 10_000, &["profile", "matrix", "trace"], 4).unwrap();
+    write_ten_thousand_ranks(&t);
     let text = t.run("qmpi report");
     assert!(text.says(&["10,000 ranks"]).out.lines().count() < 200);
     assert!(text.out.lines().all(|line| line.chars().count() <= 100));

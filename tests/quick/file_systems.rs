@@ -19,7 +19,7 @@ fn job(file_system: &str, arguments: &str) -> String {
 
 /// How many of this folder's result files have a twin in memory, whose name has the file's inode.
 fn twins(t: &Case) -> usize {
-    let list = "for file in qmpi-results/*/0/*; do compgen -G /dev/shm/qmpi-records-$(id -u)-$(printf %x $(stat -c %i $file))-\\* || true; done";
+    let list = "for file in qmpi-results/*/*.qrec; do compgen -G /dev/shm/qmpi-records-$(id -u)-$(printf %x $(stat -c %i $file))-\\* || true; done";
     t.run(list).lines().len()
 }
 
@@ -79,10 +79,7 @@ fn another_host_sees_a_running_job_after_a_moment_and_is_told_that_it_lags() {
 fn a_quota_costs_one_warning_and_the_report_says_what_is_lost() {
     let t = case();
     let outcome = t.try_run(&format!("QUOTA=100000 {}", job("lustre", "50000 5")));
-    assert_eq!(
-        (outcome.says(&["`trace`", "stops recording", "quota"]).code, outcome.err.lines().count(), twins(&t)),
-        (5, 1, 0)
-    );
+    assert_eq!((outcome.says(&["stops recording", "quota"]).code, outcome.err.lines().count(), twins(&t)), (5, 1, 0));
     let report = t.report();
     expect(&by_function(&report["profile"], "calls"), &[("Barrier", 50_000)]);
     assert_eq!(report["complete"], json!(false));

@@ -14,7 +14,7 @@ const CRATES: [(&str, &[&str]); 9] = [
     ("qmpi-core", &["qmpi-model", "qmpi-sdk", "qmpi-select", "qmpi-loader"]),
     ("qmpi-records", &["qmpi-model"]),
     ("qmpi-tools", &["qmpi-model", "qmpi-sdk", "qmpi-loader", "qmpi-records", "qmpi-tools"]),
-    ("qmpi-analysis", &["qmpi-model", "qmpi-records"]),
+    ("qmpi-analysis", &["qmpi-model", "qmpi-select", "qmpi-records"]),
     ("qmpi-cli", &["qmpi-model", "qmpi-sdk", "qmpi-select", "qmpi-records", "qmpi-analysis"]),
 ];
 
@@ -94,9 +94,12 @@ fn every_way_to_reach_another_module_is_seen() {
 
 #[test]
 fn modules_use_only_those_declared_before_them() {
-    for (folder, root_file) in
-        [("qmpi-core/src", "lib.rs"), ("qmpi-analysis/src", "lib.rs"), ("qmpi-cli/src", "main.rs")]
-    {
+    for (folder, root_file) in [
+        ("qmpi-core/src", "lib.rs"),
+        ("qmpi-analysis/src", "lib.rs"),
+        ("qmpi-cli/src", "main.rs"),
+        ("qmpi-tools/recorder/src", "lib.rs"),
+    ] {
         assert_eq!(imports_the_wrong_way(folder, root_file), [""; 0], "in {folder}");
     }
 }

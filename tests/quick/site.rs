@@ -39,8 +39,8 @@ fn they_stay_behind_a_tool_that_the_program_adds_which_keeps_its_name() {
 fn with_a_folder_of_their_own_they_leave_the_users_results_alone() {
     let t = site();
     t.run("QMPI_SITE_TOOLS=profile:watchdog QMPI_SITE_OUTPUT=site qmpi run -t profile:matrix -- ./barriers 3");
-    assert_eq!(t.run("ls qmpi-results/*/0").lines(), ["matrix.qrec", "profile.qrec"]);
-    assert_eq!(t.run("ls site/*/0").lines(), ["profile.qrec", "watchdog.qrec"]);
+    assert_eq!(instances(&t.report()), ["matrix", "profile"]);
+    assert_eq!(instances(&report_on(&t, "site")), ["profile", "watchdog"]);
     expect(&by_function(&report_on(&t, "site")["profile"], "calls"), &[("Barrier", 3)]);
 }
 
@@ -107,8 +107,8 @@ fn a_run_is_private_unless_the_sites_folder_is_set_group_id() {
 fn a_link_that_has_taken_the_runs_name_is_not_followed() {
     let t = site();
     let job = "PMI_JOBID=7 QMPI_SITE_TOOLS=profile QMPI_SITE_OUTPUT=site LD_PRELOAD=$PRELOAD ./barriers 1";
-    t.run(&format!("{job}; run=$(echo site/*); rm -r $run; mkdir elsewhere; ln -s ../elsewhere $run; {job}; rmdir elsewhere; ls $run.2/0"))
-        .says(&["profile.qrec"]);
+    t.run(&format!("{job}; run=$(echo site/*); rm -r $run; mkdir elsewhere; ln -s ../elsewhere $run; {job}; rmdir elsewhere; ls $run.2"))
+        .says(&[".qrec"]);
 }
 
 #[test]
@@ -116,5 +116,5 @@ fn the_command_replaces_the_sites_own_copy_of_the_library() {
     let t = site();
     t.run("qmpi install --prefix theirs && export LD_PRELOAD=$PWD/theirs/lib/libqmpi.so QMPI_SITE_TOOLS=matrix && qmpi run -- ./barriers 3");
     expect(&by_function(&t.report()["profile"], "calls"), &[("Barrier", 3)]);
-    assert_eq!(t.run("ls qmpi-results/*/0").lines(), ["matrix.qrec", "profile.qrec"]);
+    assert_eq!(instances(&t.report()), ["matrix", "profile"]);
 }

@@ -14,6 +14,11 @@ fn the_report_of_a_correct_run() {
 }
 
 #[test]
+fn the_report_of_a_run_that_stands_alone() {
+    assert_snapshot!(printed("format-2", "report"));
+}
+
+#[test]
 fn the_report_of_a_run_with_findings() {
     assert_snapshot!(printed("format-1-faults", "report"));
 }

@@ -29,3 +29,14 @@ pub fn columns(rows: &Value, fields: &[&str]) -> Value {
         .map(|row| fields.iter().map(|field| row[field].clone()).collect::<Value>())
         .collect()
 }
+
+/// The names of a report's instances, in order.
+pub fn instances(report: &Value) -> Vec<String> {
+    report
+        .as_object()
+        .unwrap()
+        .iter()
+        .filter(|(_, value)| value["tool"].is_string())
+        .map(|(name, _)| name.clone())
+        .collect()
+}

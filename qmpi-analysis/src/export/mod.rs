@@ -1,17 +1,15 @@
 //! A trace in other tools' formats, written as it is replayed.
 
 mod otf2;
-mod otf2_definitions;
-mod otf2_library;
-mod otf2_members;
 mod perfetto;
 
 use crate::error::{Error, Result};
 use crate::replay::Trace;
 use crate::run::Run;
+use crate::scan::{Problem, Purpose, Recorded, scan};
 use crate::sites::Sites;
 use crate::words;
-use qmpi_records::{RecordingTool, Records};
+use qmpi_records::RecordingTool;
 use std::path::{Path, PathBuf};
 
 /// A format that a trace can be written in.
@@ -31,29 +29,36 @@ pub struct Exported {
     pub problems: Vec<String>,
 }
 
-fn find_trace<'a>(run: &'a Run, wanted: Option<&str>) -> Result<&'a str> {
-    let is_wanted = |name: &&String| wanted.is_none_or(|wanted| wanted.trim().eq_ignore_ascii_case(name));
-    if let Some(name) =
-        run.instances.keys().filter(is_wanted).find(|name| run.tool_of(name) == Some(RecordingTool::Trace))
-    {
-        return Ok(name);
-    }
-    let mut files = run.instances.get(RecordingTool::Trace.name()).into_iter().flat_map(|files| files.values());
-    Err(match files.find_map(|path| Records::open(path).err()) {
-        Some(source) => Error::UnreadableTrace { run: run.title(), source },
-        None => Error::NoTrace { run: run.title(), instance: wanted.map(String::from) },
-    })
+/// The records of the instance of `trace` that has this name, or else of the first; and what could not be read.
+fn read_trace(run: &Run, wanted: Option<&str>, sites: &mut Sites) -> Result<(Vec<Recorded>, Vec<Problem>)> {
+    let is_wanted = |recorded: &Recorded| {
+        recorded.tool() == Some(RecordingTool::Trace)
+            && wanted.is_none_or(|wanted| wanted.trim().eq_ignore_ascii_case(recorded.instance()))
+    };
+    let (mut traces, keep) =
+        (Vec::new(), |host: Vec<Recorded>, _: &[_]| host.into_iter().filter(is_wanted).collect::<Vec<_>>());
+    let problems = scan(run, Purpose::Everything, sites, keep, |host| traces.extend(host));
+    let Some(first) = traces.iter().map(Recorded::instance).min().map(String::from) else {
+        return Err(match problems.into_iter().next() {
+            Some(Problem { message, .. }) => Error::UnreadableTrace { run: run.title(), problem: message },
+            None => Error::NoTrace { run: run.title(), instance: wanted.map(String::from) },
+        });
+    };
+    traces.retain(|recorded| recorded.instance() == first);
+    Ok((traces, problems))
 }
 
 /// Writes the instance of `trace` that has this name, or else the first.
 pub fn write(run: &Run, instance: Option<&str>, format: Format, output: &Path) -> Result<Exported> {
-    let (mut sites, mut problems) = (Sites::default(), Vec::new());
-    let trace = Trace::load(run, find_trace(run, instance)?, &mut sites, &mut problems);
+    let mut sites = Sites::of(run);
+    let (recorded, mut problems) = read_trace(run, instance, &mut sites)?;
+    sites.store(run);
+    let trace = Trace::of(run, recorded, &sites);
     let (written, path) = match format {
-        Format::Perfetto => (perfetto::write(&trace, &sites, output, &mut problems), output.into()),
-        Format::Otf2 => (otf2::write(&trace, &sites, output, &mut problems), output.join("traces.otf2")),
+        Format::Perfetto => (perfetto::write(&trace, &sites, output), output.into()),
+        Format::Otf2 => (otf2::write(&trace, &sites, output), output.join("traces.otf2")),
     };
-    written.map_err(|source| Error::Export { output: output.into(), source })?;
+    problems.extend(written.map_err(|source| Error::Export { output: output.into(), source })?);
     let mut problems: Vec<String> = problems.into_iter().map(|problem| problem.message).collect();
     let partial: Vec<u32> =
         trace.processes.iter().filter(|process| !process.is_whole()).map(|process| process.rank).collect();

@@ -1,10 +1,12 @@
 //! Perfetto's protobuf format. The messages below have the few fields that we use, under Perfetto's numbers.
 
-use crate::replay::{At, Matched, Observer, Thread, Trace};
-use crate::run::Problem;
+use crate::replay::{At, CollectiveId, Matched, Observer, Thread, Trace};
+use crate::scan::Problem;
 use crate::sites::Sites;
 use prost::Message as _;
-use qmpi_records::events::{Message, RequestId};
+use qmpi_model::Traits;
+use qmpi_records::events::{Access, BLOCKING, Collective, Message, Opened, RequestId};
+use rustc_hash::FxHashMap;
 use std::io::{self, BufWriter, Write};
 use std::{fs::File, path::Path};
 
@@ -85,11 +87,20 @@ const SLICE_BEGIN: i32 = 1;
 const SLICE_END: i32 = 2;
 const INSTANT: i32 = 3;
 
+/// The ids of flows from a request's start to its end lie above those of messages.
+const FIRST_REQUEST_FLOW: u64 = 1 << 63;
+
 struct Exporter<'a> {
+    trace: &'a Trace<'a>,
     sites: &'a Sites,
     start: i64,
     /// Each site's place in the source, by its id.
     places: Vec<String>,
+    /// By rank and handle.
+    file_names: FxHashMap<(u32, u64), &'a str>,
+    /// By rank and request, the flows of collectives and accesses that have yet to complete.
+    flows: FxHashMap<(u32, RequestId), u64>,
+    last_flow: u64,
     /// The packet that is being written. It keeps its room from one to the next.
     encoded: Vec<u8>,
     out: BufWriter<File>,
@@ -97,6 +108,16 @@ struct Exporter<'a> {
 }
 
 impl Exporter<'_> {
+    /// Marks the start of an operation. If it has a request, an arrow leads from there to its completion.
+    fn begin(&mut self, at: At, request: RequestId, mut event: TrackEvent) {
+        if request != BLOCKING {
+            self.last_flow += 1;
+            self.flows.insert((at.rank, request), self.last_flow);
+            event.flow_ids.push(self.last_flow);
+        }
+        self.event(at, INSTANT, event);
+    }
+
     fn packet(&mut self, packet: Packet) {
         if self.outcome.is_ok() {
             self.encoded.clear();
@@ -115,11 +136,20 @@ impl Exporter<'_> {
     }
 }
 
+impl Annotation {
+    fn text(name: &str, value: &str) -> Annotation {
+        Annotation { name: name.into(), string_value: Some(value.into()), int_value: None }
+    }
+}
+
+fn instant(name: &str, facts: &[(&str, i64)]) -> TrackEvent {
+    let annotation =
+        |&(name, value): &(&str, i64)| Annotation { name: name.into(), int_value: Some(value), string_value: None };
+    TrackEvent { name: name.into(), debug_annotations: facts.iter().map(annotation).collect(), ..TrackEvent::default() }
+}
+
 fn about(name: &str, peer: &str, message: &Message) -> TrackEvent {
-    let facts = [(peer, message.peer.into()), ("tag", message.tag.into()), ("bytes", message.bytes as i64)];
-    let debug_annotations =
-        facts.map(|(name, value)| Annotation { name: name.into(), int_value: Some(value), string_value: None }).into();
-    TrackEvent { name: name.into(), debug_annotations, ..TrackEvent::default() }
+    instant(name, &[(peer, message.peer.into()), ("tag", message.tag.into()), ("bytes", message.bytes as i64)])
 }
 
 impl Observer for Exporter<'_> {
@@ -127,15 +157,7 @@ impl Observer for Exporter<'_> {
 
     fn enter(&mut self, at: At) {
         let site = at.site.map(|site| &self.sites.all[site]);
-        let debug_annotations = at
-            .site
-            .iter()
-            .map(|&id| Annotation {
-                name: "source".into(),
-                string_value: Some(self.places[id].clone()),
-                int_value: None,
-            })
-            .collect();
+        let debug_annotations = at.site.iter().map(|&id| Annotation::text("source", &self.places[id])).collect();
         self.event(
             at,
             SLICE_BEGIN,
@@ -159,6 +181,42 @@ impl Observer for Exporter<'_> {
         self.leave(at);
     }
 
+    fn collective(&mut self, at: At, collective: &Collective, _: Option<CollectiveId>, request: RequestId) {
+        if request != BLOCKING {
+            let facts = [
+                ("ranks", collective.members as i64),
+                ("sent", collective.sent as i64),
+                ("received", collective.received as i64),
+            ];
+            self.begin(at, request, instant("collective", &facts));
+        }
+    }
+
+    fn open(&mut self, at: At, opened: &Opened) {
+        if opened.path != 0 {
+            self.file_names
+                .insert((at.rank, opened.handle), self.trace.processes[at.process].records.text(opened.path));
+        }
+    }
+
+    fn access(&mut self, at: At, access: &Access, request: RequestId) {
+        let bytes = [("written", access.written as i64), ("read", access.read as i64)];
+        let event = if at.site.is_some_and(|site| self.sites.all[site].is(Traits::FILE_IO)) {
+            let (mut event, name) = (instant("file access", &bytes), self.file_names.get(&(at.rank, access.handle)));
+            event.debug_annotations.extend(name.map(|name| Annotation::text("file", name)));
+            event
+        } else {
+            instant("one-sided", &[("target", access.target.into()), bytes[0], bytes[1]])
+        };
+        self.begin(at, request, event);
+    }
+
+    fn done(&mut self, at: At, request: RequestId) {
+        if let Some(flow) = self.flows.remove(&(at.rank, request)) {
+            self.event(at, INSTANT, TrackEvent { terminating_flow_ids: vec![flow], ..instant("complete", &[]) });
+        }
+    }
+
     fn send(&mut self, at: At, message: &Message, id: u64, _: RequestId) {
         self.event(at, INSTANT, TrackEvent { flow_ids: vec![id], ..about("send", "to", message) });
     }
@@ -175,8 +233,12 @@ impl Observer for Exporter<'_> {
     }
 }
 
-pub fn write(trace: &Trace, sites: &Sites, output: &Path, problems: &mut Vec<Problem>) -> io::Result<()> {
+pub fn write(trace: &Trace, sites: &Sites, output: &Path) -> io::Result<Vec<Problem>> {
     let mut exporter = Exporter {
+        trace,
+        file_names: FxHashMap::default(),
+        flows: FxHashMap::default(),
+        last_flow: FIRST_REQUEST_FLOW,
         sites,
         start: trace.span().start,
         places: sites.all.iter().map(|site| site.place()).collect(),
@@ -201,7 +263,7 @@ pub fn write(trace: &Trace, sites: &Sites, output: &Path, problems: &mut Vec<Pro
     for track in processes.chain(threads) {
         exporter.packet(Packet { track_descriptor: Some(track), ..Packet::default() });
     }
-    trace.play(&mut exporter, problems);
+    let problems = trace.play(&mut exporter);
     exporter.outcome?;
-    exporter.out.flush()
+    exporter.out.flush().map(|()| problems)
 }

@@ -21,7 +21,7 @@ struct Stay {
 
 pub struct CauseFinder<'a> {
     pub bounds: Bounds,
-    trace: &'a Trace,
+    trace: &'a Trace<'a>,
     sites: &'a Sites,
     /// By thread: the collective that it is in, and how many members that has.
     inside: FxHashMap<usize, (CollectiveId, u64)>,
@@ -29,7 +29,7 @@ pub struct CauseFinder<'a> {
 }
 
 impl<'a> CauseFinder<'a> {
-    pub fn new(trace: &'a Trace, sites: &'a Sites) -> CauseFinder<'a> {
+    pub fn new(trace: &'a Trace<'a>, sites: &'a Sites) -> CauseFinder<'a> {
         CauseFinder {
             bounds: Bounds::new(trace.host_spans()),
             trace,

@@ -40,7 +40,8 @@ impl Lane {
     /// we read on to the next one that has a time.
     fn read_ahead(&mut self) {
         for event in self.stream.by_ref() {
-            let completes = matches!(event, Event::Receive(..) | Event::Probe(..) | Event::Done(_));
+            let completes =
+                matches!(event, Event::Receive(..) | Event::Probe(..) | Event::Done(_) | Event::Synchronised { .. });
             let needs_later_time = completes || !self.ahead.is_empty();
             self.tick = event.tick().unwrap_or(self.tick);
             self.ahead.push_back(TimedEvent { tick: self.tick, event });

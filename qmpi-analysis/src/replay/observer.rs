@@ -2,7 +2,7 @@
 
 use super::collectives::CollectiveId;
 use crate::sites::SiteId;
-use qmpi_records::events::{Collective, Message, RequestId};
+use qmpi_records::events::{Access, Collective, Message, Opened, RequestId};
 
 /// Where and when an event happens. Times are nanoseconds since 1970, on the aligned clock.
 #[derive(Clone, Copy, Default)]
@@ -59,6 +59,11 @@ pub trait Observer {
     fn probe(&mut self, at: At, sent: &Sent<Self::Attachment>) {}
     /// The id is the same on every member. There is none if the call cannot be paired with those of other ranks.
     fn collective(&mut self, at: At, collective: &Collective, id: Option<CollectiveId>, request: RequestId) {}
+    /// A window or a file has been made, perhaps while the trace was off.
+    fn open(&mut self, at: At, opened: &Opened) {}
+    fn access(&mut self, at: At, access: &Access, request: RequestId) {}
+    /// The accesses to a window are complete: those to the target with this rank in the window, or else all.
+    fn synchronised(&mut self, at: At, window: u64, target: Option<u32>) {}
     /// The call is about to return an error.
     fn fail(&mut self, at: At) {}
     fn done(&mut self, at: At, request: RequestId) {}

@@ -8,7 +8,8 @@ use super::messages::{Channel, MessageMatcher};
 use super::observer::{At, Observer, Sent};
 use super::trace::{Process, Trace};
 use crate::progress::Stage;
-use crate::run::{Problem, Run};
+use crate::run::Run;
+use crate::scan::{Problem, Recorded};
 use crate::sites::Sites;
 use qmpi_records::events::{BLOCKING, Collective, Event, Message, RequestId, Sequence, Skipped};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -33,7 +34,7 @@ struct Parked {
 }
 
 struct Player<'a, O: Observer> {
-    trace: &'a Trace,
+    trace: &'a Trace<'a>,
     observer: &'a mut O,
     /// By thread.
     lanes: Vec<Lane>,
@@ -51,7 +52,7 @@ struct Player<'a, O: Observer> {
 }
 
 impl<'a, O: Observer> Player<'a, O> {
-    fn new(trace: &'a Trace, observer: &'a mut O) -> Self {
+    fn new(trace: &'a Trace<'a>, observer: &'a mut O) -> Self {
         let buffer = (BUFFERS / trace.threads.len().max(1)).clamp(1 << 10, 64 << 10);
         let (mut lanes, mut senders) = (Vec::new(), FxHashMap::default());
         for process in &trace.processes {
@@ -178,14 +179,14 @@ impl<'a, O: Observer> Player<'a, O> {
         let has_failed = self.lanes[at.thread].peek().is_some_and(|next| next.event == Event::Failed);
         let is_refused = has_failed && collective.sent == 0 && collective.received == 0;
         let is_paired = self.process(at.thread).is_in_step && !is_refused;
-        let id = if is_paired { self.collectives.count(at.rank, collective.comm, 1) } else { None };
+        let id = if is_paired { self.collectives.enter(at.rank, collective) } else { None };
         self.observer.collective(at, collective, id, request);
     }
 
     fn play_skipped(&mut self, at: At, Skipped { sequence, count, .. }: Skipped) {
         match sequence {
             Sequence::Collectives { comm } => {
-                self.collectives.count(at.rank, comm, count);
+                self.collectives.skip(at.rank, comm, count);
             }
             Sequence::Sends { comm, peer, tag } => {
                 let channel = Channel { from: at.rank as i32, to: peer, comm, tag };
@@ -207,7 +208,7 @@ impl<'a, O: Observer> Player<'a, O> {
         let (thread, process) = (at.thread, self.process(at.thread));
         match event {
             Event::Enter { site, .. } => {
-                let site = process.sites.get(&site).map(|site| site.id);
+                let site = process.sites.get(site).map(|site| site.id);
                 self.lanes[thread].stack.push(Frame::Call { site, entered: at.time });
                 self.observer.enter(At { site, entered: at.time, ..at });
             }
@@ -243,6 +244,9 @@ impl<'a, O: Observer> Player<'a, O> {
                 self.observer.done(at, request);
             }
             Event::Failed => self.observer.fail(at),
+            Event::Open(opened) => self.observer.open(at, &opened),
+            Event::Access(access, request) => self.observer.access(at, &access, request),
+            Event::Synchronised { handle, target } => self.observer.synchronised(at, handle, target.try_into().ok()),
             Event::Member { .. } => {}
         }
     }
@@ -269,7 +273,7 @@ impl<'a, O: Observer> Player<'a, O> {
 
     fn play_all(&mut self) {
         let total = self.trace.processes.iter().map(|process| process.records.event_bytes()).sum();
-        let mut report_progress = (self.trace.progress)(Stage::Merging, total);
+        let mut report_progress = (self.trace.run.progress)(Stage::Merging, total);
         for thread in 0..self.lanes.len() {
             self.schedule(thread);
         }
@@ -294,10 +298,10 @@ impl<'a, O: Observer> Player<'a, O> {
     }
 }
 
-impl Trace {
-    /// Reads an instance's files, and aligns their hosts' clocks.
-    pub fn load(run: &Run, instance: &str, sites: &mut Sites, problems: &mut Vec<Problem>) -> Trace {
-        let mut trace = Trace::read(run, instance, sites, problems);
+impl<'r> Trace<'r> {
+    /// One instance's events on all ranks, with their hosts' clocks aligned.
+    pub fn of(run: &'r Run, recorded: Vec<Recorded>, sites: &Sites) -> Trace<'r> {
+        let mut trace = Trace::unaligned(run, recorded);
         if trace.corrections.len() > 1 {
             let mut finder = CauseFinder::new(&trace, sites);
             Player { keeps_causality: false, ..Player::new(&trace, &mut finder) }.play_all();
@@ -306,15 +310,22 @@ impl Trace {
         trace
     }
 
-    pub fn play(&self, observer: &mut impl Observer, problems: &mut Vec<Problem>) {
+    /// Returns what could not be read.
+    pub fn play(&self, observer: &mut impl Observer) -> Vec<Problem> {
         let mut player = Player::new(self, observer);
         player.play_all();
-        let is_news =
-            |thread: &usize| player.lanes[*thread].stream.damaged && player.process(*thread).records.damage.is_none();
-        for thread in (0..self.threads.len()).filter(is_news) {
-            let Process { rank, records, .. } = player.process(thread);
-            let message = format!("only a part of {} can be read: its events are damaged", records.path.display());
-            problems.push(Problem { rank: *rank, message });
-        }
+        let damaged = (0..self.threads.len()).filter(|&thread| player.lanes[thread].stream.damaged);
+        let problem = |Process { rank, records, .. }: &Process| {
+            let file = self.run.shown(records.path());
+            Problem {
+                ranks: vec![*rank],
+                message: format!("only a part of {} can be read: its events are damaged", file.display()),
+            }
+        };
+        damaged
+            .map(|thread| player.process(thread))
+            .filter(|process| process.records.damage().is_none())
+            .map(problem)
+            .collect()
     }
 }

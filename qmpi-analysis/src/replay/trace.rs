@@ -1,18 +1,19 @@
 //! The events of one instance on all ranks, and their hosts' clocks.
 
 use super::alignment::Correction;
-use crate::progress::Progress;
-use crate::run::{Problem, Run};
-use crate::sites::{LocalSites, RegionPaths, Sites, region_paths};
+use crate::run::Run;
+use crate::scan::Recorded;
+use crate::sites::{LocalSites, RegionPaths, region_paths};
 use qmpi_records::Records;
 use qmpi_records::cells::{self, Flags};
 use qmpi_records::clock::Scale;
 use rustc_hash::FxHashMap;
+use std::sync::Arc;
 
 pub struct Process {
     pub rank: u32,
     pub records: Records,
-    pub sites: LocalSites,
+    pub sites: Arc<LocalSites>,
     /// Its messages and collectives can be paired with those of other ranks.
     pub is_in_step: bool,
     regions: RegionPaths,
@@ -26,7 +27,7 @@ impl Process {
         let process = &self.records.process;
         (process.flags() - Flags::SKIPS_COUNTED - Flags::LAGGING).is_empty()
             && process.stopped != 0
-            && self.records.damage.is_none()
+            && self.records.damage().is_none()
     }
 
     pub fn was_paused(&self) -> bool {
@@ -79,22 +80,23 @@ impl Span {
     }
 }
 
-pub struct Trace {
+pub struct Trace<'r> {
     /// In the order of their ranks.
     pub processes: Vec<Process>,
     pub threads: Vec<Thread>,
     /// By host.
     pub(super) corrections: Vec<Correction>,
-    pub(super) progress: Progress,
+    pub(super) run: &'r Run,
     clocks: Vec<HostClock>,
 }
 
-impl Trace {
-    /// Reads the files, with the clocks not yet aligned.
-    pub(super) fn read(run: &Run, instance: &str, sites: &mut Sites, problems: &mut Vec<Problem>) -> Trace {
+impl<'r> Trace<'r> {
+    /// With the clocks not yet aligned.
+    pub(super) fn unaligned(run: &'r Run, mut recorded: Vec<Recorded>) -> Trace<'r> {
+        recorded.sort_by_key(|recorded| recorded.records.rank());
         let (mut processes, mut threads, mut clocks) = (Vec::new(), Vec::new(), Vec::<HostClock>::new());
         let mut hosts: FxHashMap<String, usize> = FxHashMap::default();
-        run.read_with_events(instance, problems, |records| {
+        for Recorded { records, sites } in recorded {
             let process = &records.process;
             let measured_ns = process.last_ns.saturating_sub(process.first_ns);
             let clock =
@@ -105,10 +107,10 @@ impl Trace {
                 Some(_) => {}
                 None => clocks.push(clock),
             }
-            threads.extend(records.streams(0).map(|stream| Thread { process: processes.len(), number: stream.thread }));
-            let (sites, regions) = (sites.of(&records), region_paths(&records));
+            threads.extend(records.threads().map(|number| Thread { process: processes.len(), number }));
+            let regions = region_paths(&records);
             processes.push(Process { rank: records.rank(), sites, regions, host, is_in_step: true, records });
-        });
+        }
         // Without counts, ranks are in step only if all of them paused, which programs do at the same point.
         if !processes.iter().all(Process::has_uncounted_pauses) {
             for process in &mut processes {
@@ -122,18 +124,15 @@ impl Trace {
             span.start = span.start.min(scale.wall_time(records.process.first_tick));
             span.end = span.end.max(scale.wall_time(last_tick));
         }
-        Trace {
-            processes,
-            threads,
-            corrections: vec![Correction::default(); clocks.len()],
-            progress: run.progress,
-            clocks,
-        }
+        Trace { processes, threads, corrections: vec![Correction::default(); clocks.len()], run, clocks }
     }
 
     pub fn process_of(&self, rank: i32) -> Option<&Process> {
-        let index = self.processes.binary_search_by_key(&(rank as u32), |process| process.rank).ok()?;
-        Some(&self.processes[index])
+        // As a rule every rank is there.
+        self.processes.get(rank as usize).filter(|process| process.rank == rank as u32).or_else(|| {
+            let index = self.processes.binary_search_by_key(&(rank as u32), |process| process.rank).ok()?;
+            Some(&self.processes[index])
+        })
     }
 
     /// The size of the world.

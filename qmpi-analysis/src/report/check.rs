@@ -1,8 +1,9 @@
 //! Gathers the ranks' own findings, and adds those that show only when ranks are compared.
 
+use super::about::About;
 use super::comparison::{Comparison, Fault, Finding, Findings};
-use super::reading::Reading;
-use crate::replay::Process;
+use crate::replay::{Process, Trace};
+use crate::sites::Sites;
 use qmpi_model::Traits;
 use qmpi_records::cells;
 use serde::Serialize;
@@ -17,7 +18,7 @@ pub struct Check {
 }
 
 fn add_own_findings(findings: &mut Findings, process: &Process) {
-    let (records, site_of) = (&process.records, |id: u64| process.sites.get(&id).map(|site| site.id));
+    let (records, site_of) = (&process.records, |id: u64| process.sites.get(id).map(|site| site.id));
     for cell in records.all::<cells::Finding>().filter(|cell| cell.count > 0) {
         let Some(site) = site_of(cell.site).filter(|_| !records.text(cell.kind).is_empty()) else { continue };
         let fault = Fault { kind: records.text(cell.kind).into(), site, other: site_of(cell.other) };
@@ -38,19 +39,18 @@ fn add_own_findings(findings: &mut Findings, process: &Process) {
 }
 
 impl Check {
-    pub(super) fn read(instance: &str, reading: &mut Reading) -> Check {
-        let trace = reading.trace(instance);
-        let mut findings = Findings::new(&reading.sites);
+    pub(super) fn of(instance: &str, trace: &Trace, sites: &Sites, about: &mut About) -> Check {
+        let mut findings = Findings::new(sites);
         for process in &trace.processes {
             add_own_findings(&mut findings, process);
         }
-        let mut comparison = Comparison::new(&trace, findings);
-        trace.play(&mut comparison, &mut reading.problems);
+        let mut comparison = Comparison::new(trace, findings);
+        about.add_problems(trace.play(&mut comparison));
         let mut findings = comparison.finish();
         findings.sort_by_key(|finding| (finding.kind == LEAK, finding.site.path.clone(), finding.site.line));
         let paused: Vec<u32> =
             trace.processes.iter().filter(|process| process.was_paused()).map(|process| process.rank).collect();
-        reading.note_unpaired(instance, &paused);
+        about.note_unpaired(instance, &paused);
         Check { findings }
     }
 }

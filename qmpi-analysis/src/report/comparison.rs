@@ -8,7 +8,7 @@ use qmpi_records::events::{Collective, Message, RequestId};
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 use std::collections::{BTreeMap, BTreeSet};
-use std::rc::Rc;
+use std::sync::Arc;
 
 /// How many collectives are kept that some member has yet to enter.
 const MAX_OPEN_COLLECTIVES: usize = 1 << 20;
@@ -21,7 +21,7 @@ pub struct Finding {
     pub kind: String,
     /// The call that made the object or started the operation.
     #[serde(flatten)]
-    pub site: Rc<Site>,
+    pub site: Arc<Site>,
     /// The ranks on which it happened.
     pub ranks: BTreeSet<u32>,
     /// How often.
@@ -29,7 +29,7 @@ pub struct Finding {
     /// What was wrong, the first time.
     pub message: String,
     /// A second call that is involved.
-    pub other: Option<Rc<Site>>,
+    pub other: Option<Arc<Site>>,
 }
 
 /// What makes two findings the same.
@@ -150,7 +150,7 @@ impl OpenCollective<'_> {
 }
 
 pub struct Comparison<'a> {
-    trace: &'a Trace,
+    trace: &'a Trace<'a>,
     findings: Findings<'a>,
     open: FxHashMap<CollectiveId, OpenCollective<'a>>,
     /// After one mismatch of functions, the rest on that communicator are out of step.
@@ -158,7 +158,7 @@ pub struct Comparison<'a> {
 }
 
 impl<'a> Comparison<'a> {
-    pub fn new(trace: &'a Trace, findings: Findings<'a>) -> Comparison<'a> {
+    pub fn new(trace: &'a Trace<'a>, findings: Findings<'a>) -> Comparison<'a> {
         Comparison { trace, findings, open: FxHashMap::default(), derailed_comms: BTreeSet::new() }
     }
 
@@ -206,7 +206,7 @@ impl<'a> Comparison<'a> {
     /// Collectives that some member never entered, which shows only where every member's events are whole.
     fn add_abandoned(&mut self) {
         use qmpi_model::Function as F;
-        let joins_worlds = |site: &Rc<Site>| {
+        let joins_worlds = |site: &Arc<Site>| {
             matches!(
                 site.model,
                 Some(

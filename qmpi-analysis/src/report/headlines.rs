@@ -1,8 +1,8 @@
 //! The few things that matter most in a run, in plain words.
 
+use super::about::About;
 use super::comparison::Finding;
 use super::profile::Profile;
-use super::reading::About;
 use super::spread::{Efficiency, ratio};
 use super::waiting::WaitKind;
 use super::waits::{Wait, Waits};

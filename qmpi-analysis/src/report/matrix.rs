@@ -1,9 +1,9 @@
 //! Merges the ranks' traffic.
 
-use super::reading::Reading;
 use super::values::Values;
 use crate::sites::{distinct_names, region_paths};
-use qmpi_records::cells;
+use qmpi_records::{Records, cells};
+use rayon::slice::ParallelSliceMut;
 use serde::Serialize;
 use std::collections::BTreeMap;
 
@@ -24,7 +24,7 @@ impl Amount {
 }
 
 /// The traffic from one world rank to another.
-#[derive(Serialize)]
+#[derive(Clone, Copy, Serialize)]
 pub struct Pair {
     /// Where the data leaves.
     pub from: u32,
@@ -47,28 +47,54 @@ pub struct Collective {
 }
 
 /// The pairs of ranks that have any traffic, sorted by `from` and then `to`.
-#[derive(Default)]
-pub struct Pairs(BTreeMap<(u32, u32), Amount>);
+#[derive(Default, Serialize)]
+pub struct Pairs(Vec<Pair>);
 
 impl Pairs {
     /// Each pair.
     pub fn iter(&self) -> impl ExactSizeIterator<Item = Pair> {
-        self.0.iter().map(|(&(from, to), &amount)| Pair { from, to, amount })
+        self.0.iter().copied()
+    }
+
+    /// Up to this many, with the most bytes first.
+    pub fn busiest(&self, count: usize) -> Vec<Pair> {
+        let mut busiest: Vec<Pair> = Vec::new();
+        for pair in self.iter() {
+            if busiest.len() < count || busiest.last().is_some_and(|least| pair.amount.bytes > least.amount.bytes) {
+                busiest.insert(busiest.partition_point(|other| other.amount.bytes >= pair.amount.bytes), pair);
+                busiest.truncate(count);
+            }
+        }
+        busiest
     }
 
     /// The sum over all pairs.
     pub fn total(&self) -> Amount {
         let mut total = Amount::default();
-        for amount in self.0.values() {
+        for Pair { amount, .. } in &self.0 {
             total.add(amount.messages, amount.bytes);
         }
         total
     }
+
+    /// Sorts them, and adds up those that are the same.
+    fn tidy(&mut self) {
+        self.0.par_sort_unstable_by_key(|pair| (pair.from, pair.to));
+        self.0.dedup_by(|later, kept| {
+            let is_same = (later.from, later.to) == (kept.from, kept.to);
+            if is_same {
+                kept.amount.add(later.amount.messages, later.amount.bytes);
+            }
+            is_same
+        });
+    }
 }
 
-impl Serialize for Pairs {
-    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_seq(self.iter())
+impl Collective {
+    fn add(&mut self, other: Collective) {
+        self.calls = self.calls.saturating_add(other.calls);
+        self.bytes_sent = self.bytes_sent.saturating_add(other.bytes_sent);
+        self.bytes_received = self.bytes_received.saturating_add(other.bytes_received);
     }
 }
 
@@ -100,23 +126,36 @@ pub struct Matrix {
 impl Traffic {
     fn add_pair(&mut self, process: &cells::Process, cell: &cells::Pair) {
         let (rank, peer) = (process.rank as u32, cell.peer as u32);
-        let amount = if cell.peer >= process.size {
-            &mut self.outside
-        } else {
-            match cell.kind {
-                cells::POINT_TO_POINT => self.pairs.0.entry((rank, peer)).or_default(),
-                cells::PUT => self.one_sided.0.entry((rank, peer)).or_default(),
-                _ => self.one_sided.0.entry((peer, rank)).or_default(),
-            }
-        };
-        amount.add(cell.messages, cell.bytes);
+        let amount = Amount { messages: cell.messages, bytes: cell.bytes };
+        if cell.peer >= process.size {
+            return self.outside.add(cell.messages, cell.bytes);
+        }
+        match cell.kind {
+            cells::POINT_TO_POINT => self.pairs.0.push(Pair { from: rank, to: peer, amount }),
+            cells::PUT => self.one_sided.0.push(Pair { from: rank, to: peer, amount }),
+            _ => self.one_sided.0.push(Pair { from: peer, to: rank, amount }),
+        }
     }
 
     fn add_collective(&mut self, function: &str, cell: &cells::Collective) {
-        let sums = self.collectives.entry(function.into()).or_default();
-        sums.calls = sums.calls.saturating_add(cell.calls);
-        sums.bytes_sent = sums.bytes_sent.saturating_add(cell.sent);
-        sums.bytes_received = sums.bytes_received.saturating_add(cell.received);
+        let sums = Collective { calls: cell.calls, bytes_sent: cell.sent, bytes_received: cell.received };
+        self.collectives.entry(function.into()).or_default().add(sums);
+    }
+
+    fn tidy(&mut self) {
+        self.pairs.tidy();
+        self.one_sided.tidy();
+    }
+
+    fn merge(&mut self, mut other: Traffic) {
+        // A rank has a pair once for each of its threads and regions.
+        other.tidy();
+        self.pairs.0.extend(other.pairs.0);
+        self.one_sided.0.extend(other.one_sided.0);
+        self.outside.add(other.outside.messages, other.outside.bytes);
+        for (name, sums) in other.collectives {
+            self.collectives.entry(name).or_default().add(sums);
+        }
     }
 }
 
@@ -129,21 +168,31 @@ impl Matrix {
         }
     }
 
-    pub(super) fn read(instance: &str, reading: &mut Reading) -> Matrix {
-        let mut matrix = Matrix::default();
-        reading.each_file(instance, |records, _| {
-            let paths = region_paths(records);
-            for cell in records.all::<cells::Pair>() {
-                matrix.update(paths.get(&cell.region), |traffic| traffic.add_pair(&records.process, &cell));
-            }
-            for cell in records.all::<cells::Collective>() {
-                matrix.update(paths.get(&cell.region), |traffic| {
-                    traffic.add_collective(records.text(cell.function), &cell)
-                });
-            }
-            matrix.values.add(records);
-        });
-        matrix.values.finish();
-        matrix
+    pub(super) fn add(&mut self, records: &Records) {
+        let paths = region_paths(records);
+        for cell in records.all::<cells::Pair>() {
+            self.update(paths.get(&cell.region), |traffic| traffic.add_pair(&records.process, &cell));
+        }
+        for cell in records.all::<cells::Collective>() {
+            self.update(paths.get(&cell.region), |traffic| traffic.add_collective(records.text(cell.function), &cell));
+        }
+        self.values.add(records);
+    }
+
+    /// Adds other ranks.
+    pub(super) fn merge(&mut self, other: Matrix) {
+        self.all.merge(other.all);
+        for (name, traffic) in other.regions {
+            self.regions.entry(name).or_default().merge(traffic);
+        }
+        self.values.merge(other.values);
+    }
+
+    pub(super) fn finish(mut self) -> Matrix {
+        for traffic in self.regions.values_mut().chain([&mut self.all]) {
+            traffic.tidy();
+        }
+        self.values.finish();
+        self
     }
 }

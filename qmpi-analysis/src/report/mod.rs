@@ -1,23 +1,26 @@
 //! Merges a run's files into one [`Report`]. Its serialised form is the JSON of `docs/formats.md`.
 
+mod about;
 mod check;
 mod comparison;
 mod headlines;
+mod launch;
 mod matrix;
 mod profile;
-mod reading;
 mod signatures;
 mod spread;
+mod sums;
 mod timeline;
 mod values;
 mod waiting;
 mod waits;
 
+pub use about::About;
 pub use check::Check;
 pub use comparison::Finding;
+pub use launch::{Launch, Process};
 pub use matrix::{Amount, Collective, Matrix, Pair, Pairs, Traffic};
 pub use profile::{Branch, Bucket, FunctionRow, Profile, Region, SiteRow};
-pub use reading::About;
 pub use spread::{Efficiency, PerRank, RankTime, Spread, Stats, Totals, ratio};
 pub use timeline::{Timeline, Timelines};
 pub use values::{Value, Values};
@@ -25,11 +28,14 @@ pub use waiting::WaitKind;
 pub use waits::{Wait, Waits};
 
 use crate::error::{Error, Result};
+use crate::replay::Trace;
 use crate::run::Run;
+use crate::scan::{Purpose, scan};
+use crate::sites::Sites;
 use qmpi_records::RecordingTool;
-use reading::Reading;
 use serde::Serialize;
 use std::collections::BTreeMap;
+use sums::{InstanceKey, InstanceSums, Sums};
 
 /// The report's own keys, which no instance can have as its name.
 const RESERVED_NAMES: [&str; 3] = ["ranks", "complete", "run"];
@@ -68,47 +74,56 @@ pub enum Instance {
 }
 
 impl Instance {
-    /// `None` if its files cannot be read, or are of a tool that this release does not know.
-    fn read(name: &str, reading: &mut Reading, timelines: Timelines) -> Option<Instance> {
-        let tool_name = reading.run.tool_name(name);
-        match tool_name.as_deref().and_then(RecordingTool::named) {
-            Some(RecordingTool::Profile) => Some(Instance::Profile(Box::new(Profile::read(name, reading)))),
-            Some(RecordingTool::Matrix) => Some(Instance::Matrix(Matrix::read(name, reading))),
-            Some(RecordingTool::Trace) => Some(Instance::Trace(Box::new(Waits::read(name, reading, timelines)))),
-            Some(RecordingTool::Check) => Some(Instance::Check(Check::read(name, reading))),
-            Some(RecordingTool::Watchdog) => {
-                reading.each_file(name, |_, _| {});
-                Some(Instance::Watchdog { alarm: reading.run.has_alarm() })
+    /// `None` for a tool that this release does not know.
+    fn of(
+        key: &InstanceKey,
+        sums: InstanceSums,
+        run: &Run,
+        sites: &Sites,
+        about: &mut About,
+        timelines: Timelines,
+    ) -> Option<Instance> {
+        let Some(tool) = RecordingTool::named(&key.tool) else {
+            about.notes.push(format!("`{}` is of the tool `{}`, which this qmpi does not know", key.name, key.tool));
+            return None;
+        };
+        Some(match sums {
+            InstanceSums::Profile(sums) => Instance::Profile(Box::new(sums.finish(sites))),
+            InstanceSums::Matrix(sums) => Instance::Matrix(sums.finish()),
+            InstanceSums::Events(recorded) if tool == RecordingTool::Check => {
+                Instance::Check(Check::of(&key.name, &Trace::of(run, recorded, sites), sites, about))
             }
-            None => {
-                reading.each_file(name, |_, _| {});
-                reading
-                    .facts
-                    .about
-                    .notes
-                    .push(format!("`{name}` is of the tool `{}`, which this qmpi does not know", tool_name?));
-                None
-            }
-        }
+            InstanceSums::Events(recorded) => Instance::Trace(Box::new(Waits::of(
+                &key.name,
+                &Trace::of(run, recorded, sites),
+                sites,
+                about,
+                timelines,
+            ))),
+            InstanceSums::Nothing => Instance::Watchdog { alarm: run.has_alarm() },
+        })
     }
 }
 
 impl Report {
-    /// Reads and merges all of a run's files.
+    /// Reads and merges all of a run's files. It stores the names of the call sites in the run, if that can be written.
     pub fn of(run: &Run, timelines: Timelines) -> Result<Report> {
-        let (mut reading, mut instances) = (Reading::of(run), BTreeMap::new());
-        for name in run.instances.keys().filter(|name| !RESERVED_NAMES.contains(&name.as_str())) {
-            if let Some(instance) = Instance::read(name, &mut reading, timelines) {
-                instances.insert(name.clone(), instance);
+        let (mut sites, mut sums, mut instances) = (Sites::of(run), Sums::default(), BTreeMap::new());
+        let problems = scan(run, Purpose::Everything, &mut sites, Sums::of_host, |host| sums.merge(host));
+        sites.store(run);
+        let Some((ranks, mut about)) = sums.facts.finish(run, &mut sites) else {
+            let problem = problems.into_iter().next().map(|problem| problem.message);
+            return Err(Error::NothingReadable { run: run.title(), problem });
+        };
+        let is_all_read = problems.is_empty();
+        about.add_problems(problems);
+        for (key, sums) in sums.instances {
+            if let Some(instance) = Instance::of(&key, sums, run, &sites, &mut about, timelines) {
+                let is_taken = instances.contains_key(&key.name) || RESERVED_NAMES.contains(&key.name.as_str());
+                instances.insert(if is_taken { format!("{} ({})", key.name, key.tool) } else { key.name }, instance);
             }
         }
-        let ranks = reading.facts.size;
-        if ranks == 0 {
-            let problem = reading.problems.into_iter().next().map(|problem| problem.message);
-            return Err(Error::NothingReadable { run: run.title(), problem });
-        }
-        let about = reading.finish();
-        let complete = about.incomplete_ranks.is_empty() && about.absent_ranks.is_empty();
+        let complete = is_all_read && about.incomplete_ranks.is_empty() && about.absent_ranks.is_empty();
         let mut report = Report { ranks, complete, run: about, instances };
         let sources = headlines::Sources {
             about: &report.run,

@@ -1,16 +1,17 @@
-//! Merges the ranks' profiles, one file at a time.
+//! Merges the ranks' profiles.
 
-use super::reading::{Reading, recorded_seconds};
+use super::about::recorded_seconds;
 use super::spread::{Efficiency, RankTime, Spread, Stats, Totals};
 use super::values::Values;
+use crate::scan::Recorded;
 use crate::sites::{RegionPaths, Site, SiteId, Sites, distinct_names, region_paths};
 use qmpi_model::Traits;
 use qmpi_records::cells::{self, SIZE_BUCKETS};
 use qmpi_records::{Records, clock::Scale};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use serde::Serialize;
 use std::collections::BTreeMap;
-use std::rc::Rc;
+use std::sync::Arc;
 
 /// Messages of about the same size.
 #[derive(Serialize)]
@@ -38,7 +39,7 @@ pub struct FunctionRow {
 pub struct SiteRow {
     /// The site.
     #[serde(flatten)]
-    pub site: Rc<Site>,
+    pub site: Arc<Site>,
     /// Their sums.
     #[serde(flatten)]
     pub stats: Stats,
@@ -89,10 +90,13 @@ pub struct Profile {
     pub efficiency: Efficiency,
 }
 
+/// The sums of some ranks.
 #[derive(Default)]
-struct Merger {
+pub struct ProfileSums {
+    /// Without its functions, its sites and its tree.
     profile: Profile,
     sites: FxHashMap<SiteId, Stats>,
+    functions: BTreeMap<String, Stats>,
     sizes: BTreeMap<String, [u64; SIZE_BUCKETS]>,
     tree: BTreeMap<Vec<String>, Region>,
 }
@@ -106,6 +110,16 @@ fn slot<'a, V>(map: &'a mut BTreeMap<String, V>, key: &str, new: impl FnOnce() -
 }
 
 impl Region {
+    fn merge(&mut self, other: Region) {
+        self.entries = self.entries.saturating_add(other.entries);
+        self.seconds += other.seconds;
+        self.seconds_per_rank.merge(other.seconds_per_rank);
+        self.mpi += other.mpi;
+        for (name, totals) in other.functions {
+            *self.functions.entry(name).or_default() += totals;
+        }
+    }
+
     fn add_calls(&mut self, function: &str, totals: Totals) {
         self.mpi += totals;
         *slot(&mut self.functions, function, Totals::default) += totals;
@@ -132,6 +146,12 @@ impl RegionTime {
     }
 }
 
+fn add_sizes(sums: &mut [u64; SIZE_BUCKETS], counts: [u64; SIZE_BUCKETS]) {
+    for (sum, count) in sums.iter_mut().zip(counts) {
+        *sum = sum.saturating_add(count);
+    }
+}
+
 fn buckets(counts: &[u64; SIZE_BUCKETS]) -> Vec<Bucket> {
     let bucket = |(index, &messages): (usize, &u64)| {
         let max_bytes = if index == SIZE_BUCKETS - 1 { i64::MAX as u64 } else { (1 << index) - 1 };
@@ -140,7 +160,7 @@ fn buckets(counts: &[u64; SIZE_BUCKETS]) -> Vec<Bucket> {
     counts.iter().enumerate().map(bucket).filter(|bucket| bucket.messages > 0).collect()
 }
 
-impl Merger {
+impl ProfileSums {
     fn add_to_regions(&mut self, path: &[String], function: &str, totals: Totals) {
         for name in distinct_names(path) {
             slot(&mut self.profile.regions, name, Region::default).add_calls(function, totals);
@@ -150,31 +170,35 @@ impl Merger {
         }
     }
 
-    fn add_calls(&mut self, records: &Records, sites: &mut Sites, paths: &RegionPaths) {
-        let (rank, scale, local_sites) = (records.rank(), Scale::of(&records.process), sites.of(records));
-        let mut by_site: FxHashMap<SiteId, Totals> = FxHashMap::default();
+    fn add_calls(
+        &mut self,
+        Recorded { records, sites: local_sites }: &Recorded,
+        sites: &[Arc<Site>],
+        paths: &RegionPaths,
+    ) {
+        let (rank, scale) = (records.rank(), Scale::of(&records.process));
+        let mut by_site: FxHashMap<SiteId, Totals> =
+            FxHashMap::with_capacity_and_hasher(self.sites.len().min(1024), FxBuildHasher);
         let mut seconds_by_thread: FxHashMap<u64, f64> = FxHashMap::default();
         for cell in records.all::<cells::Calls>() {
-            let Some(local) = local_sites.get(&cell.site) else { continue };
-            let (site, totals) = (
-                &sites.all[local.id],
-                Totals { calls: cell.calls, bytes: cell.bytes, seconds: scale.seconds(cell.ticks) },
-            );
+            let Some(local) = local_sites.get(cell.site) else { continue };
+            let (site, totals) =
+                (&sites[local.id], Totals { calls: cell.calls, bytes: cell.bytes, seconds: scale.seconds(cell.ticks) });
             *by_site.entry(local.id).or_default() += totals;
             if !site.is(Traits::LIFE_CYCLE) {
                 *seconds_by_thread.entry(cell.thread).or_default() += totals.seconds;
             }
-            if let Some(path) = paths.get(&local.region) {
+            if let Some(path) = paths.get(&cell.region.max(local.region)) {
                 self.add_to_regions(path, &site.function, totals);
             }
         }
         let mut by_function: FxHashMap<&str, Totals> = FxHashMap::default();
         for (id, totals) in by_site {
             self.sites.entry(id).or_default().add(rank, totals);
-            *by_function.entry(&sites.all[id].function).or_default() += totals;
+            *by_function.entry(&sites[id].function).or_default() += totals;
         }
         for (name, totals) in by_function {
-            slot(&mut self.profile.functions, name, FunctionRow::default).stats.add(rank, totals);
+            slot(&mut self.functions, name, Stats::default).add(rank, totals);
         }
         let busiest_thread = seconds_by_thread.into_values().fold(0.0, f64::max);
         self.profile.rank_times.push(RankTime::new(rank, recorded_seconds(records), busiest_thread));
@@ -198,21 +222,40 @@ impl Merger {
         }
     }
 
-    fn add(&mut self, records: &Records, sites: &mut Sites) {
-        let paths = region_paths(records);
-        self.add_calls(records, sites, &paths);
+    pub fn add(&mut self, recorded: &Recorded, sites: &[Arc<Site>]) {
+        let (records, paths) = (&recorded.records, region_paths(&recorded.records));
+        self.add_calls(recorded, sites, &paths);
         self.add_region_times(records, &paths);
         for cell in records.all::<cells::Sizes>() {
-            let sums = slot(&mut self.sizes, records.text(cell.function), || [0; SIZE_BUCKETS]);
-            for (sum, count) in sums.iter_mut().zip(cell.buckets) {
-                *sum = sum.saturating_add(count);
-            }
+            add_sizes(slot(&mut self.sizes, records.text(cell.function), || [0; SIZE_BUCKETS]), cell.buckets);
         }
         self.profile.values.add(records);
     }
 
-    fn finish(self, sites: &Sites) -> Profile {
+    /// Adds other ranks.
+    pub fn merge(&mut self, other: ProfileSums) {
+        for (id, stats) in other.sites {
+            self.sites.entry(id).or_default().merge(stats);
+        }
+        for (name, stats) in other.functions {
+            self.functions.entry(name).or_default().merge(stats);
+        }
+        for (name, counts) in other.sizes {
+            add_sizes(self.sizes.entry(name).or_insert([0; SIZE_BUCKETS]), counts);
+        }
+        for (path, region) in other.tree {
+            self.tree.entry(path).or_default().merge(region);
+        }
+        for (name, region) in other.profile.regions {
+            self.profile.regions.entry(name).or_default().merge(region);
+        }
+        self.profile.values.merge(other.profile.values);
+        self.profile.rank_times.extend(other.profile.rank_times);
+    }
+
+    pub fn finish(self, sites: &Sites) -> Profile {
         let mut profile = self.profile;
+        profile.rank_times.sort_unstable_by_key(|time| time.rank);
         let ranks = profile.rank_times.len() as u32;
         for (id, mut stats) in self.sites.into_iter().filter(|(_, stats)| stats.total.calls > 0) {
             stats.finish(ranks);
@@ -221,9 +264,10 @@ impl Merger {
         profile
             .sites
             .sort_by(|a, b| b.stats.total.seconds.total_cmp(&a.stats.total.seconds).then_with(|| a.site.cmp(&b.site)));
-        for (name, row) in &mut profile.functions {
-            row.stats.finish(ranks);
-            row.sizes = self.sizes.get(name).map(buckets).unwrap_or_default();
+        for (name, mut stats) in self.functions {
+            stats.finish(ranks);
+            let sizes = self.sizes.get(&name).map(buckets).unwrap_or_default();
+            profile.functions.insert(name, FunctionRow { stats, sizes });
         }
         for region in profile.regions.values_mut() {
             region.seconds_per_rank.finish(ranks);
@@ -235,13 +279,5 @@ impl Merger {
         profile.values.finish();
         profile.efficiency = Efficiency::of(&profile.rank_times);
         profile
-    }
-}
-
-impl Profile {
-    pub(super) fn read(instance: &str, reading: &mut Reading) -> Profile {
-        let mut merger = Merger::default();
-        reading.each_file(instance, |records, sites| merger.add(records, sites));
-        merger.finish(&reading.sites)
     }
 }

@@ -19,13 +19,23 @@ pub struct Spread {
 
 impl Spread {
     pub(super) fn add(&mut self, rank: u32, value: f64) {
-        if self.count == 0 || value > self.max {
-            self.max = value;
-            self.max_rank = rank;
+        self.merge(Spread { min: value, mean: value, max: value, max_rank: rank, count: 1 });
+    }
+
+    /// Adds other ranks. Until `finish`, the mean is a sum.
+    #[inline]
+    pub(super) fn merge(&mut self, other: Spread) {
+        if self.count == 0 {
+            *self = other;
+        } else if other.count > 0 {
+            if other.max > self.max || (other.max == self.max && other.max_rank < self.max_rank) {
+                self.max = other.max;
+                self.max_rank = other.max_rank;
+            }
+            self.min = self.min.min(other.min);
+            self.mean += other.mean;
+            self.count += other.count;
         }
-        self.min = if self.count == 0 { value } else { self.min.min(value) };
-        self.mean += value;
-        self.count += 1;
     }
 
     /// Once, after the last `add`.
@@ -89,6 +99,14 @@ impl Stats {
         self.per_rank.calls.add(rank, totals.calls as f64);
         self.per_rank.bytes.add(rank, totals.bytes as f64);
         self.per_rank.seconds.add(rank, totals.seconds);
+    }
+
+    /// Adds other ranks.
+    pub(super) fn merge(&mut self, other: Stats) {
+        self.total += other.total;
+        self.per_rank.calls.merge(other.per_rank.calls);
+        self.per_rank.bytes.merge(other.per_rank.bytes);
+        self.per_rank.seconds.merge(other.per_rank.seconds);
     }
 
     pub(super) fn finish(&mut self, ranks: u32) {

@@ -30,6 +30,15 @@ impl Values {
         }
     }
 
+    /// Adds other ranks.
+    pub(super) fn merge(&mut self, other: Values) {
+        for (name, other) in other.0 {
+            let value = self.0.entry(name).or_default();
+            value.samples = value.samples.saturating_add(other.samples);
+            value.over_ranks.merge(other.over_ranks);
+        }
+    }
+
     pub(super) fn finish(&mut self) {
         for value in self.0.values_mut() {
             value.over_ranks.finish_sparse();

@@ -1,16 +1,16 @@
 //! How much of the time in MPI is waiting for another rank, where, and for whom.
 
-use super::reading::{Reading, recorded_seconds};
+use super::about::{About, recorded_seconds};
 use super::spread::{Efficiency, RankTime};
 use super::timeline::{Timeline, Timelines};
 use super::values::Values;
 use super::waiting::{Tally, ThreadTime, WaitFinder, WaitKind};
 use crate::replay::Trace;
-use crate::sites::Site;
+use crate::sites::{Site, Sites};
 use qmpi_records::cells::Flags;
 use serde::Serialize;
 use std::collections::BTreeMap;
-use std::rc::Rc;
+use std::sync::Arc;
 
 /// A rank is named among those that wait if it waits at least this share of the longest.
 const NOTICEABLE: f64 = 0.05;
@@ -22,7 +22,7 @@ pub struct Wait {
     pub kind: WaitKind,
     /// The call that waits.
     #[serde(flatten)]
-    pub site: Rc<Site>,
+    pub site: Arc<Site>,
     /// The sum over all ranks.
     pub seconds: f64,
     /// The ranks that have a noticeable part in it.
@@ -34,7 +34,7 @@ pub struct Wait {
 }
 
 impl Wait {
-    fn of(kind: WaitKind, site: Rc<Site>, Tally { by_waiter, by_cause }: Tally) -> Wait {
+    fn of(kind: WaitKind, site: Arc<Site>, Tally { by_waiter, by_cause }: Tally) -> Wait {
         let (seconds, longest) = (by_waiter.values().sum(), by_waiter.values().copied().fold(0.0, f64::max));
         let mut ranks: Vec<u32> =
             by_waiter.into_iter().filter(|(_, part)| *part >= NOTICEABLE * longest).map(|(rank, _)| rank).collect();
@@ -94,11 +94,10 @@ fn rank_times(trace: &Trace, times: &[ThreadTime]) -> Vec<RankTime> {
 }
 
 impl Waits {
-    pub(super) fn read(instance: &str, reading: &mut Reading, timelines: Timelines) -> Waits {
-        let trace = reading.trace(instance);
-        let timeline = (timelines == Timelines::With).then(|| Timeline::new(&trace));
-        let mut finder = WaitFinder::new(&reading.sites, trace.threads.len(), timeline);
-        trace.play(&mut finder, &mut reading.problems);
+    pub(super) fn of(instance: &str, trace: &Trace, sites: &Sites, about: &mut About, timelines: Timelines) -> Waits {
+        let timeline = (timelines == Timelines::With).then(|| Timeline::new(trace));
+        let mut finder = WaitFinder::new(sites, trace.threads.len(), timeline);
+        about.add_problems(trace.play(&mut finder));
 
         let mut waits =
             Waits { calls: finder.calls, messages: finder.messages, timeline: finder.timeline, ..Waits::default() };
@@ -111,20 +110,20 @@ impl Waits {
             waits.mpi_seconds += time.in_mpi;
             waits.waiting_seconds += time.waiting;
         }
-        waits.rank_times = rank_times(&trace, &finder.times);
+        waits.rank_times = rank_times(trace, &finder.times);
         waits.efficiency = Efficiency::of(&waits.rank_times);
         for ((kind, site), tally) in finder.tallies {
-            let wait = Wait::of(kind, reading.sites.all[site].clone(), tally);
+            let wait = Wait::of(kind, sites.all[site].clone(), tally);
             *waits.waiting_by_kind.entry(kind).or_default() += wait.seconds;
             waits.waits.push(wait);
         }
         waits.waits.sort_by(|a, b| b.seconds.total_cmp(&a.seconds));
         if let Some(timeline) = &mut waits.timeline {
-            timeline.finish(&reading.sites);
+            timeline.finish(sites);
         }
         waits.unpaired_ranks =
             trace.processes.iter().filter(|process| !process.is_in_step).map(|process| process.rank).collect();
-        reading.note_unpaired(instance, &waits.unpaired_ranks);
+        about.note_unpaired(instance, &waits.unpaired_ranks);
         waits
     }
 }

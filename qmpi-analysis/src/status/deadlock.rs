@@ -2,6 +2,7 @@
 
 use super::snapshot::{CollectiveKey, Snapshot, Thread};
 use qmpi_records::cells::Peer;
+use rustc_hash::FxHashSet;
 use std::collections::{BTreeMap, BTreeSet};
 
 /// A collective waits for all its absent members. This many of them are enough to find a cycle, as a rule.
@@ -28,9 +29,10 @@ struct Visit {
 
 /// Depth-first, without recursion: a ring of 100,000 ranks is one path.
 fn find_cycle(awaited_by: &BTreeMap<u32, Vec<u32>>) -> Vec<u32> {
-    let mut finished = BTreeSet::new();
+    let (mut finished, mut on_path) = (FxHashSet::default(), FxHashSet::default());
     for &start in awaited_by.keys() {
-        let (mut path, mut on_path) = (vec![Visit { rank: start, tried: 0 }], BTreeSet::from([start]));
+        let mut path = vec![Visit { rank: start, tried: 0 }];
+        on_path.insert(start);
         while let Some(visit) = path.last_mut() {
             let awaited = awaited_by.get(&visit.rank).filter(|_| !finished.contains(&visit.rank));
             let Some(&next) = awaited.and_then(|awaited| awaited.get(visit.tried)) else {
@@ -49,40 +51,75 @@ fn find_cycle(awaited_by: &BTreeMap<u32, Vec<u32>>) -> Vec<u32> {
     Vec::new()
 }
 
-/// Whether a receive on one rank could take what a send on another offers.
-fn fits(sender: u32, send: &Peer, receiver: u32, receive: &Peer) -> bool {
-    send.sending
-        && !receive.sending
-        && send.rank == receiver as i32
-        && [sender as i32, Peer::ANY_RANK].contains(&receive.rank)
-        && [send.tag, Peer::ANY_TAG].contains(&receive.tag)
+/// Messages as a send offers them or a receive asks for them. A receive's sender and tag may be wildcards.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Envelope {
+    from: i32,
+    to: i32,
+    tag: i32,
 }
 
-/// Whether the other end is there too. A send and its receive are under way, however long they take.
-fn is_under_way(peers_by_rank: &BTreeMap<u32, Vec<Peer>>, rank: u32, peer: &Peer) -> bool {
-    let candidates = u32::try_from(peer.rank).map_or(0..=u32::MAX, |other| other..=other);
-    peers_by_rank.range(candidates).any(|(&other, theirs)| {
-        theirs.iter().any(|theirs| fits(rank, peer, other, theirs) || fits(other, theirs, rank, peer))
-    })
+impl Envelope {
+    fn of(rank: u32, peer: &Peer) -> Envelope {
+        let (from, to) = if peer.sending { (rank as i32, peer.rank) } else { (peer.rank, rank as i32) };
+        Envelope { from, to, tag: peer.tag }
+    }
+
+    /// What the receives that could take this send ask for.
+    fn takers(self) -> impl Iterator<Item = Envelope> {
+        [self.from, Peer::ANY_RANK]
+            .into_iter()
+            .flat_map(move |from| [self.tag, Peer::ANY_TAG].map(|tag| Envelope { from, tag, ..self }))
+    }
+}
+
+/// The sends and the receives that ranks are in.
+#[derive(Default)]
+struct Offers {
+    asked: FxHashSet<Envelope>,
+    /// The takers of all sends.
+    answered: FxHashSet<Envelope>,
+}
+
+impl Offers {
+    fn add(&mut self, rank: u32, peer: &Peer) {
+        if peer.sending {
+            self.answered.extend(Envelope::of(rank, peer).takers());
+        } else {
+            self.asked.insert(Envelope::of(rank, peer));
+        }
+    }
+
+    /// Whether the other end is there too. A send and its receive are under way, however long they take.
+    fn is_under_way(&self, rank: u32, peer: &Peer) -> bool {
+        let envelope = Envelope::of(rank, peer);
+        if peer.sending {
+            envelope.takers().any(|taker| self.asked.contains(&taker))
+        } else {
+            self.answered.contains(&envelope)
+        }
+    }
 }
 
 /// Ranks of which each waits for the next, and the last for the first. Only threads that are stuck count.
 pub fn cycle(snapshot: &Snapshot, absentees: &Absentees, is_stuck: impl Fn(&Thread) -> bool) -> Vec<u32> {
     let stuck: Vec<&Thread> = snapshot.threads.iter().filter(|thread| thread.is_inside() && is_stuck(thread)).collect();
-    let blocked: BTreeSet<u32> = stuck.iter().map(|thread| thread.rank).collect();
+    let blocked: FxHashSet<u32> = stuck.iter().map(|thread| thread.rank).collect();
     let blocked_among =
         |ranks: &[u32]| ranks.iter().copied().filter(|rank| blocked.contains(rank)).take(MAX_AWAITED_MEMBERS).collect();
     let blocked_absentees: Absentees = absentees.iter().map(|(&key, ranks)| (key, blocked_among(ranks))).collect();
-    let mut peers_by_rank: BTreeMap<u32, Vec<Peer>> = BTreeMap::new();
+    let mut offers = Offers::default();
     for thread in &snapshot.threads {
-        peers_by_rank.entry(thread.rank).or_default().extend(thread.peers());
+        for peer in thread.peers() {
+            offers.add(thread.rank, &peer);
+        }
     }
 
     let mut awaited_by: BTreeMap<u32, Vec<u32>> = BTreeMap::new();
     for thread in stuck {
         // Any rank could end a wildcard receive, so it waits for a particular one only when all are blocked.
         let for_any = (blocked.len() == snapshot.size as usize).then(|| (thread.rank + 1) % snapshot.size);
-        let unanswered = thread.peers().into_iter().filter(|peer| !is_under_way(&peers_by_rank, thread.rank, peer));
+        let unanswered = thread.peers().into_iter().filter(|peer| !offers.is_under_way(thread.rank, peer));
         let ranks =
             unanswered.filter_map(|peer| if peer.rank == Peer::ANY_RANK { for_any } else { peer.rank.try_into().ok() });
         let awaited = awaited_by.entry(thread.rank).or_default();
@@ -96,6 +133,7 @@ pub fn cycle(snapshot: &Snapshot, absentees: &Absentees, is_stuck: impl Fn(&Thre
 
 #[cfg(test)]
 mod tests {
+    use super::super::State;
     use super::*;
     use qmpi_records::cells::{Cell, CurrentCall, LISTED_PEERS};
 
@@ -112,14 +150,14 @@ mod tests {
     fn a_send_and_its_receive_are_no_cycle() {
         let thread = |rank, peer: Peer| {
             let call = CurrentCall { inside: 1, count: 1, peers: [peer.pack(); LISTED_PEERS], ..Cell::zero() };
-            Thread { rank, site: Default::default(), call, has_finalized: false }
+            Thread { rank, site: Default::default(), call, state: State::Inside, origin: None }
         };
         let cycle_with = |receive_tag| {
             let send = thread(0, Peer { rank: 1, tag: 5, sending: true });
             let receive = thread(1, Peer { rank: 0, tag: receive_tag, sending: false });
-            cycle(&Snapshot { threads: vec![send, receive], size: 2, ..Snapshot::default() }, &Absentees::new(), |_| {
-                true
-            })
+            let mut snapshot = Snapshot::default();
+            (snapshot.threads, snapshot.size) = (vec![send, receive], 2);
+            cycle(&snapshot, &Absentees::new(), |_| true)
         };
         assert_eq!([cycle_with(5), cycle_with(Peer::ANY_TAG), cycle_with(6)], [vec![], vec![], vec![0, 1]]);
     }

@@ -9,25 +9,14 @@ use crate::sites::{Site, Sites};
 use crate::words;
 use qmpi_records::cells::Peer;
 use serde::Serialize;
+pub use snapshot::State;
 use snapshot::{Snapshot, Thread};
-use std::collections::{BTreeMap, BTreeSet};
-use std::rc::Rc;
-use std::time::Duration;
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 /// The ranks are not read at one instant, so only those that have not moved after this long count as stuck.
 const SECOND_LOOK: Duration = Duration::from_millis(300);
-
-/// Where ranks stand with respect to a call.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum State {
-    /// They are outside MPI, and this was their last call.
-    After,
-    /// They have finalized MPI.
-    Finished,
-    /// They are in the call.
-    Inside,
-}
 
 /// Ranks that stand at the same place.
 #[derive(Serialize)]
@@ -38,7 +27,7 @@ pub struct Group {
     pub state: State,
     /// The call.
     #[serde(flatten)]
-    pub site: Rc<Site>,
+    pub site: Arc<Site>,
     /// Whom they wait for, in words.
     pub waiting: String,
 }
@@ -106,22 +95,12 @@ fn describe_peers(threads: &[&Thread], size: u32) -> String {
     parts.join("; ")
 }
 
-fn state_of(thread: &Thread) -> State {
-    if thread.is_inside() {
-        State::Inside
-    } else if thread.has_finalized {
-        State::Finished
-    } else {
-        State::After
-    }
-}
-
 impl Status {
     fn of_snapshot(snapshot: &Snapshot, is_stuck: impl Fn(&Thread) -> bool) -> Status {
         let absentees = deadlock::absentees(snapshot);
         let mut alike: BTreeMap<_, Vec<&Thread>> = BTreeMap::new();
         for thread in &snapshot.threads {
-            alike.entry((state_of(thread), &thread.site, thread.collective())).or_default().push(thread);
+            alike.entry((thread.state, &thread.site, thread.collective())).or_default().push(thread);
         }
         let mut groups = Vec::new();
         for ((state, site, collective), threads) in alike {
@@ -155,32 +134,35 @@ impl Status {
 }
 
 impl LiveStatus {
-    /// Looks at the run twice, a moment apart.
+    /// Looks at the run. What seems to be a deadlock is one only if it is still there a moment later.
     pub fn of(run: &Run) -> Result<LiveStatus> {
-        let mut sites = Sites::default();
-        let first = Snapshot::take(run, &mut sites);
-        if first.threads.is_empty() {
-            let problem = first.problems.into_iter().next().map(|problem| problem.message);
+        let mut sites = Sites::of(run);
+        let (snapshot, taken) = (Snapshot::take(run, &mut sites), Instant::now());
+        if snapshot.threads.is_empty() {
+            let problem = snapshot.problems.into_iter().next().map(|problem| problem.message);
             return Err(Error::NoCurrentCalls { run: run.title(), problem });
         }
-        std::thread::sleep(SECOND_LOOK);
-        let mut second = Snapshot::take(run, &mut sites);
-        // A copy that has not been renewed shows no movement either, so a deadlock must outlast the next copy.
-        if second.may_lag && !run.has_alarm() && !Status::of_snapshot(&second, |_| true).cycle.is_empty() {
-            std::thread::sleep(qmpi_records::LONGEST_LAG + Duration::from_secs(1));
-            second = Snapshot::take(run, &mut sites);
+        let mut status = Status::of_snapshot(&snapshot, |_| true);
+        if !status.cycle.is_empty() {
+            // A copy that has not been renewed shows no movement either, so a deadlock must outlast the next copy.
+            let must_outlast_copy = snapshot.may_lag && !run.has_alarm();
+            let pause =
+                if must_outlast_copy { qmpi_records::LONGEST_LAG + Duration::from_secs(1) } else { SECOND_LOOK };
+            std::thread::sleep(pause.saturating_sub(taken.elapsed()));
+            let stays = snapshot.stays_now(run, &mut sites);
+            let is_stuck = |thread: &Thread| stays.contains(&thread.stay());
+            if !snapshot.threads.iter().filter(|thread| thread.is_inside()).all(is_stuck) {
+                status.cycle = deadlock::cycle(&snapshot, &deadlock::absentees(&snapshot), is_stuck);
+            }
         }
-        let earlier: BTreeSet<(u32, u64)> =
-            first.threads.iter().map(|thread| (thread.rank, thread.call.since)).collect();
-        let status = Status::of_snapshot(&second, |thread| earlier.contains(&(thread.rank, thread.call.since)));
-        let state = if second.threads.iter().all(|thread| state_of(thread) == State::Finished) {
+        let state = if snapshot.threads.iter().all(|thread| thread.state == State::Finished) {
             JobState::Finished
-        } else if second.is_running {
+        } else if snapshot.is_running {
             JobState::Running
         } else {
             JobState::Unfinished
         };
-        let notes = second.problems.into_iter().map(|problem| problem.message).chain(sites.notes).collect();
-        Ok(LiveStatus { ranks: second.size, state, status, notes })
+        let notes = snapshot.problems.into_iter().map(|problem| problem.message).chain(sites.notes).collect();
+        Ok(LiveStatus { ranks: snapshot.size, state, status, notes })
     }
 }

@@ -1,18 +1,41 @@
 //! One look at the call that each thread of a run is in.
 
-use crate::run::{Problem, Run};
+use crate::run::Run;
+use crate::scan::{Problem, Purpose, Recorded, scan};
 use crate::sites::{Site, Sites};
-use qmpi_records::cells::{CurrentCall, Flags, LISTED_PEERS, Peer};
-use qmpi_records::{RecordingTool, Records};
+use qmpi_records::cells::{Cell, CurrentCall, Flags, LISTED_PEERS, Peer};
+use qmpi_records::{Place, Records};
+use rayon::prelude::*;
+use rustc_hash::FxHashSet;
 use std::collections::BTreeSet;
-use std::rc::Rc;
+use std::fs::File;
+use std::path::Path;
+use std::sync::Arc;
+
+/// Where ranks stand with respect to a call.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum State {
+    /// They are outside MPI, and this was their last call.
+    After,
+    /// They have finalized MPI.
+    Finished,
+    /// They are in the call.
+    Inside,
+    /// All their tools that could tell are switched off, so it is not known where they stand.
+    Off,
+}
+
+/// A thread in one call. Its rank, and the tick at which it entered.
+pub type Stay = (u32, u64);
 
 pub struct Thread {
     pub rank: u32,
-    pub site: Rc<Site>,
+    pub site: Arc<Site>,
     pub call: CurrentCall,
-    /// Its rank has finalized MPI.
-    pub has_finalized: bool,
+    pub state: State,
+    /// Where `call` was read from.
+    pub origin: Option<(Arc<Path>, Place)>,
 }
 
 /// Threads that are in the same collective have the same.
@@ -24,7 +47,11 @@ pub struct CollectiveKey<'a> {
 
 impl Thread {
     pub fn is_inside(&self) -> bool {
-        self.call.inside != 0
+        self.state == State::Inside
+    }
+
+    pub fn stay(&self) -> Stay {
+        (self.rank, self.call.since)
     }
 
     pub fn peers(&self) -> Vec<Peer> {
@@ -60,51 +87,90 @@ pub struct Snapshot {
     pub is_running: bool,
     /// Some files are copies from other hosts, and may be seconds old.
     pub may_lag: bool,
+    /// Some files are copies, from this host or from others.
+    has_copies: bool,
     pub problems: Vec<Problem>,
 }
 
-fn is_alive(records: &Records) -> bool {
-    let host = std::fs::read_to_string("/proc/sys/kernel/hostname").unwrap_or_default();
+fn is_alive(records: &Records, this_host: &str) -> bool {
     let maps = || std::fs::read_to_string(format!("/proc/{}/maps", records.process.pid)).unwrap_or_default();
     let is_recording = || [".qrec", "qmpi-records"].iter().any(|mark| maps().contains(mark));
-    records.process.stopped == 0 && records.text(records.process.host) == host.trim() && is_recording()
+    records.process.stopped == 0 && records.text(records.process.host) == this_host && is_recording()
+}
+
+fn is_off(recorded: &Recorded) -> bool {
+    recorded.records.process.off_since != 0
 }
 
 /// Threads outside MPI say nothing about a hang, unless all are. Then the last to leave stands for the rank.
-fn telling_threads(records: &Records, sites: &mut Sites) -> Vec<Thread> {
-    let (local, has_finalized) = (sites.of(records), records.process.stopped != 0);
-    let thread = |call: CurrentCall| {
-        Some(Thread { rank: records.rank(), site: sites.all[local.get(&call.site)?.id].clone(), call, has_finalized })
+fn telling_threads(recorded: &Recorded, sites: &[Arc<Site>]) -> Vec<Thread> {
+    let (records, rank) = (&recorded.records, recorded.records.rank());
+    let outside = if records.process.stopped != 0 { State::Finished } else { State::After };
+    let thread = |(call, place): (CurrentCall, Place)| {
+        let (site, origin) = (sites[recorded.sites.get(call.site)?.id].clone(), Some((records.path().clone(), place)));
+        Some(Thread { rank, site, call, state: if call.inside != 0 { State::Inside } else { outside }, origin })
     };
-    let mut threads: Vec<Thread> = records.all().filter_map(thread).collect();
+    let mut threads: Vec<Thread> = records.all_with_places().filter_map(thread).collect();
     threads.sort_by_key(|thread| std::cmp::Reverse((thread.is_inside(), thread.call.since)));
-    threads.truncate(threads.iter().filter(|thread| thread.is_inside()).count().max(1));
+    let inside = threads.iter().filter(|thread| thread.is_inside()).count();
+    if inside == 0 && is_off(recorded) {
+        let state = if outside == State::Finished { outside } else { State::Off };
+        return vec![Thread { rank, site: Arc::default(), call: Cell::zero(), state, origin: None }];
+    }
+    threads.truncate(inside.max(1));
     threads
 }
 
 impl Snapshot {
     /// Each rank is taken from the best informed of its tools.
-    pub fn take(run: &Run, sites: &mut Sites) -> Snapshot {
-        let with_tool = |instance| {
-            Some((run.tool_of(String::as_str(instance)).filter(|tool| tool.keeps_current_calls())?, instance))
-        };
-        let instances: BTreeSet<(RecordingTool, &String)> = run.instances.keys().filter_map(with_tool).collect();
-        let (mut snapshot, mut seen) = (Snapshot::default(), BTreeSet::new());
-        for (_, instance) in instances {
-            if run.instances[instance].keys().all(|rank| seen.contains(rank)) {
-                continue;
-            }
-            run.read(instance, &mut snapshot.problems, |records| {
-                snapshot.size = records.process.size as u32;
-                let is_lagging = records.process.stopped == 0 && records.process.flags().contains(Flags::LAGGING);
-                snapshot.may_lag |= is_lagging && !is_alive(&records);
-                snapshot.is_running = snapshot.is_running || is_alive(&records);
-                if seen.insert(records.rank()) {
-                    snapshot.threads.extend(telling_threads(&records, sites));
-                }
-            });
+    fn of_host(mut host: Vec<Recorded>, sites: &[Arc<Site>], this_host: &str) -> Snapshot {
+        host.retain(|recorded| recorded.tool().is_some_and(|tool| tool.keeps_current_calls()));
+        host.sort_by_cached_key(|recorded| (recorded.records.rank(), is_off(recorded), recorded.tool()));
+        host.dedup_by_key(|recorded| recorded.records.rank());
+        let mut snapshot = Snapshot::default();
+        for recorded @ Recorded { records, .. } in &host {
+            let is_copy = records.process.stopped == 0 && records.process.flags().contains(Flags::LAGGING);
+            snapshot.size = records.process.size as u32;
+            snapshot.has_copies |= is_copy;
+            snapshot.may_lag |= is_copy && !is_alive(records, this_host);
+            snapshot.is_running = snapshot.is_running || is_alive(records, this_host);
+            snapshot.threads.extend(telling_threads(recorded, sites));
         }
-        snapshot.threads.sort_by_key(|thread| thread.rank);
         snapshot
+    }
+
+    pub fn take(run: &Run, sites: &mut Sites) -> Snapshot {
+        let (mut all, this_host) =
+            (Snapshot::default(), std::fs::read_to_string("/proc/sys/kernel/hostname").unwrap_or_default());
+        let merge = |host: Snapshot| {
+            all.size = all.size.max(host.size);
+            all.has_copies |= host.has_copies;
+            all.may_lag |= host.may_lag;
+            all.is_running |= host.is_running;
+            all.threads.extend(host.threads);
+        };
+        let of_host = |host, sites: &[Arc<Site>]| Snapshot::of_host(host, sites, this_host.trim());
+        let problems = scan(run, Purpose::CurrentCalls, sites, of_host, merge);
+        all.threads.sort_by_key(|thread| thread.rank);
+        Snapshot { problems, ..all }
+    }
+
+    /// The calls that its threads are in now. Only their cells are read again, unless a file must be brought up to date.
+    pub fn stays_now(&self, run: &Run, sites: &mut Sites) -> FxHashSet<Stay> {
+        if self.has_copies {
+            return Snapshot::take(run, sites).threads.iter().map(Thread::stay).collect();
+        }
+        let mut cells: Vec<_> =
+            self.threads.iter().filter_map(|thread| Some((thread.origin.as_ref()?, thread.rank))).collect();
+        cells.sort_by_key(|((path, _), _)| Arc::as_ptr(path).addr());
+        let by_file = cells.par_chunk_by(|((one, _), _), ((other, _), _)| Arc::ptr_eq(one, other));
+        let stays = by_file.flat_map_iter(|cells| {
+            let ((path, _), _) = cells[0];
+            let file = File::open(path).ok();
+            cells.iter().filter_map(move |&((_, place), rank)| {
+                Some((rank, place.read_again::<CurrentCall>(file.as_ref()?).ok()?.since))
+            })
+        });
+        stays.collect()
     }
 }

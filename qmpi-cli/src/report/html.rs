@@ -18,7 +18,9 @@ fn heat(pairs: &Pairs, ranks: u32) -> Value {
     json!({"group": group, "side": ranks.div_ceil(group), "cells": cells})
 }
 
-pub fn render(report: &Report) -> Result<String> {
+pub fn render(report: &mut Report) -> Result<String> {
+    // The page does not show them.
+    report.run.processes.clear();
     let instance = |(name, instance): (&String, &Instance)| match instance {
         Instance::Matrix(matrix) => json!({"name": name, "data": {
             "tool": "matrix",

@@ -30,7 +30,7 @@ fn format_of(flags: &ReportFlags) -> ReportFormat {
 pub fn write(flags: &ReportFlags) -> Result<ExitCode> {
     let format = format_of(flags);
     let run = results::find(&flags.run)?;
-    let report =
+    let mut report =
         Report::of(&run, if matches!(format, ReportFormat::Html) { Timelines::With } else { Timelines::Without })?;
     let mut out: BufWriter<Box<dyn Write>> = BufWriter::new(match &flags.output {
         Some(path) => Box::new(File::create(path).with_context(|| format!("cannot write {}", path.display()))?),
@@ -38,7 +38,7 @@ pub fn write(flags: &ReportFlags) -> Result<ExitCode> {
     });
     match format {
         ReportFormat::Text => out.write_all(terminal::render(&report, Length::Full).as_bytes())?,
-        ReportFormat::Html => out.write_all(html::render(&report)?.as_bytes())?,
+        ReportFormat::Html => out.write_all(html::render(&mut report)?.as_bytes())?,
         ReportFormat::Json => {
             serde_json::to_writer_pretty(&mut out, &report).map_err(std::io::Error::from)?;
             writeln!(out)?;

@@ -2,11 +2,17 @@
 
 use crate::status;
 use crate::text::{bytes, table, wrap};
+use console::{measure_text_width, truncate_str};
 use qmpi_analysis::report::{
-    Branch, Check, Efficiency, Instance, Matrix, Pairs, Profile, RankTime, Report, SiteRow, Stats, Values, Waits, ratio,
+    About, Branch, Check, Efficiency, Instance, Matrix, Pair, Pairs, Profile, RankTime, Report, SiteRow, Stats, Values,
+    Waits, ratio,
 };
 use qmpi_analysis::words::{count, number, percent, ranks, seconds, several};
 use std::collections::BTreeMap;
+
+/// In columns.
+const COMMAND_IN_TITLE: usize = 60;
+const RANKS_SHOWN: usize = 16;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Length {
@@ -36,13 +42,12 @@ fn efficiency(efficiency: &Efficiency) -> String {
 }
 
 fn rank_times(times: &[RankTime]) -> String {
-    const SHOWN: usize = 16;
     let mut times = times.to_vec();
-    if times.len() > SHOWN {
+    if times.len() > RANKS_SHOWN {
         times.sort_by(|a, b| b.mpi_share.total_cmp(&a.mpi_share));
     }
     let row = |t: RankTime| vec![t.rank.to_string(), seconds(t.seconds), seconds(t.mpi_seconds), percent(t.mpi_share)];
-    block(table(&["rank", "run time", "in MPI", "share"], times.into_iter().map(row), SHOWN))
+    block(table(&["rank", "run time", "in MPI", "share"], times.into_iter().map(row), RANKS_SHOWN))
 }
 
 fn values(Values(values): &Values, length: Length) -> String {
@@ -151,18 +156,16 @@ fn profile(profile: &Profile, length: Length) -> String {
 }
 
 fn pairs(title: &str, pairs: &Pairs, length: Length) -> String {
-    let (total, mut busiest) = (pairs.total(), pairs.iter().collect::<Vec<_>>());
-    busiest.sort_by_key(|pair| std::cmp::Reverse(pair.amount.bytes));
-    let rows = busiest.iter().map(|pair| {
+    let (total, shown, count) = (pairs.total(), length.rows() * 6 / 10, pairs.iter().len());
+    let row = |pair: Pair| {
         vec![pair.from.to_string(), pair.to.to_string(), pair.amount.messages.to_string(), bytes(pair.amount.bytes)]
-    });
-    let line = format!(
-        "  {title}: {}, {}, between {} of ranks\n",
-        several(total.messages, "message"),
-        bytes(total.bytes),
-        several(busiest.len() as u64, "pair")
-    );
-    line + &block(table(&["from", "to", "messages", "bytes"], rows, length.rows() * 6 / 10))
+    };
+    // The table only counts the rows that it does not show.
+    let mut busiest = pairs.busiest(shown).into_iter().map(row);
+    let rows = (0..count).map(|_| busiest.next().unwrap_or_default());
+    let (messages, count) = (several(total.messages, "message"), several(count as u64, "pair"));
+    let line = format!("  {title}: {messages}, {}, between {count} of ranks\n", bytes(total.bytes));
+    line + &block(table(&["from", "to", "messages", "bytes"], rows, shown))
 }
 
 fn matrix(matrix: &Matrix, length: Length) -> String {
@@ -260,11 +263,55 @@ fn place_in_report(instance: &Instance) -> u8 {
     }
 }
 
+/// The command line as a shell would take it.
+fn command(run: &About) -> String {
+    shlex::try_join(run.launch.command.iter().map(String::as_str)).unwrap_or_default()
+}
+
+/// Who started the run, and how. The first format did not record that.
+fn launch(run: &About) -> String {
+    let launch = &run.launch;
+    let Some((user, directory)) = launch.user.as_ref().zip(launch.directory.as_ref()) else { return String::new() };
+    let job = launch.job.as_ref().map_or(String::new(), |job| format!(" as job {job}"));
+    let mut out = wrap("", &format!("Started at {} by {user}{job}, in {directory}", launch.started));
+    if measure_text_width(&command(run)) > COMMAND_IN_TITLE {
+        out += &wrap("Command: ", &command(run));
+    }
+    if !launch.settings.is_empty() {
+        let settings: Vec<String> = launch.settings.iter().map(|(name, value)| format!("{name}={value}")).collect();
+        out += &wrap("Settings: ", &settings.join(" "));
+    }
+    out
+}
+
+/// Where the ranks ran, and what they used. Of many, those with the most memory are shown.
+fn processes(run: &About) -> String {
+    let mut processes: Vec<_> = run.processes.iter().filter(|process| process.cpus.is_some()).collect();
+    if processes.len() > RANKS_SHOWN {
+        processes.sort_by_key(|process| std::cmp::Reverse(process.peak_bytes));
+    }
+    let rows = processes.into_iter().map(|process| {
+        vec![
+            process.rank.to_string(),
+            process.host.to_string(),
+            process.cpus.as_deref().unwrap_or_default().into(),
+            process.cpu_seconds.map_or("-".into(), seconds),
+            process.peak_bytes.map_or("-".into(), bytes),
+        ]
+    });
+    let table = table(&["rank", "<host", "<CPUs", "CPU time", "peak memory"], rows, RANKS_SHOWN);
+    if table.is_empty() { table } else { format!("\nWhere the ranks ran\n{table}") }
+}
+
 pub fn render(report: &Report, length: Length) -> String {
     let run = &report.run;
     let (ranks, hosts) = (several(report.ranks.into(), "rank"), several(run.hosts.len() as u64, "host"));
+    let command = truncate_str(&command(run), COMMAND_IN_TITLE, "...").into_owned();
     let mut out =
-        wrap("", &format!("QMPI: {} on {ranks} and {hosts}, {}, with {}", run.program, seconds(run.seconds), run.mpi));
+        wrap("", &format!("QMPI: {command} on {ranks} and {hosts}, {}, with {}", seconds(run.seconds), run.mpi));
+    if length == Length::Full {
+        out += &launch(run);
+    }
     out += &block(run.headlines.iter().map(|line| wrap("* ", line)).collect());
     out += &remarks("Problem: ", &run.problems, length);
     out += &remarks("Note: ", &run.notes, length);
@@ -285,6 +332,9 @@ pub fn render(report: &Report, length: Length) -> String {
             Instance::Watchdog { alarm: false } => "  No call outlasted the timeout.\n".into(),
         };
         out += &format!("\n{}{body}", wrap("", name));
+    }
+    if length == Length::Full {
+        out += &processes(run);
     }
     out
 }

@@ -106,7 +106,9 @@ pub fn run(RunFlags { tools, output, quiet, command }: &RunFlags) -> Result<Exit
         }
     };
     let status = job.wait(watch_for_alarm).context("cannot wait for the job")?;
-    if !quiet {
+    if *quiet {
+        runs.store_names();
+    } else {
         if own_rank.is_some() && status.success() {
             runs.await_other_ranks();
         }

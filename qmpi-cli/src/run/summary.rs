@@ -2,7 +2,7 @@
 
 use crate::program::{Program, Use};
 use crate::{report, results, status, text};
-use qmpi_analysis::RunFolder;
+use qmpi_analysis::{Run, RunFolder};
 use qmpi_records::RecordingTool;
 use qmpi_select::Choice;
 use std::cell::LazyCell;
@@ -17,19 +17,30 @@ pub struct Runs {
 }
 
 impl Runs {
-    fn folders(&self) -> Vec<RunFolder> {
+    fn paths(&self) -> impl Iterator<Item = PathBuf> {
         let entries = self.root.read_dir().into_iter().flatten().flatten();
-        let ours = entries.filter(|entry| entry.file_name().to_string_lossy().starts_with(&self.prefix));
-        let mut runs: Vec<RunFolder> = ours.filter_map(|entry| RunFolder::at(&entry.path())).collect();
+        entries.filter(|entry| entry.file_name().to_string_lossy().starts_with(&self.prefix)).map(|entry| entry.path())
+    }
+
+    fn folders(&self) -> Vec<RunFolder> {
+        let mut runs: Vec<RunFolder> = self.paths().filter_map(|path| RunFolder::at(&path)).collect();
         // Another host's clock may be behind; an earlier job with the same key is much older.
         runs.retain(|run| run.began().is_none_or(|began| began + Duration::from_secs(3600) > self.since));
         runs.sort_by_cached_key(|run @ RunFolder(path)| (run.began(), path.clone()));
         runs
     }
 
+    /// Stores the names of the call sites in each run, as its summary would.
+    pub fn store_names(&self) {
+        for run in self.folders().into_iter().filter_map(|folder| Run::open(vec![folder]).ok()) {
+            run.store_names();
+        }
+    }
+
     /// Where the ranks stand, once a watchdog has raised its alarm.
     pub fn status_at_alarm(&self) -> Option<String> {
-        let stuck = self.folders().into_iter().find(RunFolder::has_alarm)?;
+        let has_any_alarm = self.paths().any(|path| RunFolder(path).has_alarm());
+        let stuck = has_any_alarm.then(|| self.folders())?.into_iter().find(RunFolder::has_alarm)?;
         status::describe(&results::open(stuck).ok()?).ok()
     }
 

@@ -99,14 +99,17 @@ extern "C-unwind" fn qmpi_provide(_tool: &Instance, number: c_int) -> c_int {
     raw::SUCCESS
 }
 
+fn owner_of(tool: &Instance) -> Owner {
+    if tool.is_sites() { Owner::Site } else { Owner::User }
+}
+
 #[unsafe(no_mangle)]
 extern "C-unwind" fn qmpi_want(tool: &Instance, what: c_int) -> c_int {
     if what & !(raw::WANT_OUTPUT | raw::WANT_RECEIVES | raw::WANT_REQUESTS) != 0 {
         return raw::ERR_ARG;
     }
-    let owner = if tool.is_sites() { Owner::Site } else { Owner::User };
     if what & raw::WANT_OUTPUT != 0
-        && let Err(why) = PROCESS.services.output.prepare(owner)
+        && let Err(why) = PROCESS.services.output.prepare(owner_of(tool))
     {
         *tool.failure.lock() = Some(if tool.is_sites() { why.to_string() } else { why.with_advice() });
         return raw::ERR_OUTPUT;
@@ -116,12 +119,22 @@ extern "C-unwind" fn qmpi_want(tool: &Instance, what: c_int) -> c_int {
 }
 
 extern "C" fn output_directory(caller: usize) -> *const c_char {
-    pointer_to(PROCESS.services.output.directory(PROCESS.owner_of_calling_tool(caller)))
+    pointer_to(PROCESS.services.output.directory(&PROCESS.services.life, PROCESS.owner_of_calling_tool(caller)))
 }
 
 export_with_return_address! {
     /// The site's tools may have another folder than the user's, so the answer depends on who asks.
     qmpi_output_directory, output_directory
+}
+
+#[unsafe(no_mangle)]
+extern "C-unwind" fn qmpi_tool_host_path(tool: &Instance) -> *const c_char {
+    pointer_to(PROCESS.services.output.host_path(owner_of(tool)))
+}
+
+#[unsafe(no_mangle)]
+extern "C-unwind" fn qmpi_tool_position(tool: &Instance) -> c_int {
+    tool.position as c_int
 }
 
 #[unsafe(no_mangle)]

@@ -96,7 +96,8 @@ fn describe(instance: &Instance) -> String {
     let options: String = choice.options.iter().map(|(key, value)| format!(" {key}={value}")).collect();
     let (place, style, path) = (instance.position % SITE_POSITIONS + 1, choice.file.style, choice.file.path.display());
     let owner = if instance.is_sites() { "the site's " } else { "" };
-    format!("{owner}tool {place}: {} ({style:?}, {path}), {functions} functions{options}", choice.name)
+    let functions = if functions == 0 { "no link of its own".into() } else { format!("{functions} functions") };
+    format!("{owner}tool {place}: {} ({style:?}, {path}), {functions}{options}", choice.name)
 }
 
 fn run_native_init(instance: &'static Instance, library: &LoadedObject) -> Result<()> {

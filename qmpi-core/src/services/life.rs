@@ -123,7 +123,7 @@ impl Services {
             life.world_rank.store(world.rank(), Relaxed);
             life.world_size.store(world.size(), Relaxed);
         }
-        self.output.make_directories(life, life.world(mpi).is_some_and(|world| mpi.is_spawned(world)));
+        self.output.join_runs(life, life.world(mpi).is_some_and(|world| mpi.is_spawned(world)));
         true
     }
 

@@ -1,7 +1,8 @@
-//! This process's folders for results: `QMPI_OUTPUT/RUN/RANK`, and the like in `QMPI_SITE_OUTPUT`.
+//! This process's place for results: a run's folder in `QMPI_OUTPUT`, and the like in `QMPI_SITE_OUTPUT`.
 
 use super::life::LifeCycle;
-use crate::support::say;
+use crate::support::{keeping_errno, say};
+use qmpi_select::claims;
 use std::ffi::{CStr, CString};
 use std::fmt::Display;
 use std::fs::{self, DirBuilder};
@@ -25,7 +26,20 @@ struct Destination {
     run_prefix: String,
     is_wanted_by_user: AtomicBool,
     is_wanted_by_site: AtomicBool,
+    place: OnceLock<Option<Place>>,
+}
+
+/// This rank's place in a run.
+struct Place {
+    /// How the names of its host's files begin.
+    host_path: CString,
+    rank_folder: PathBuf,
+    /// The rank's folder, which is made when a tool first asks for it.
     directory: OnceLock<Option<CString>>,
+}
+
+fn c_string(path: &Path) -> io::Result<CString> {
+    Ok(CString::new(path.as_os_str().as_encoded_bytes())?)
 }
 
 pub struct Output {
@@ -63,8 +77,8 @@ impl Destination {
         Ok(if self.root.metadata()?.mode() & libc::S_ISGID != 0 { FOR_THE_GROUP } else { PRIVATE })
     }
 
-    /// Should an earlier job have had the same name, each rank finds its own folder taken there and moves on alike.
-    fn make_rank_folder(&self, life: &LifeCycle, is_spawned: bool) -> io::Result<PathBuf> {
+    /// Should an earlier job have had the same name, each rank finds its number taken there and moves on alike.
+    fn join_run(&self, life: &LifeCycle, is_spawned: bool) -> io::Result<Place> {
         let name = format!("{}-n{}{}", self.run_prefix, life.world_size(), if is_spawned { "-spawned" } else { "" });
         fs::create_dir_all(&self.root)?;
         let (mode, mut attempt) = (self.mode_of_run()?, 0);
@@ -74,10 +88,9 @@ impl Destination {
             if !make_run_folder(&run, mode)? {
                 continue;
             }
-            let folder = run.join(life.world_rank().to_string());
-            match fs::create_dir(&folder) {
-                Err(why) if why.kind() == io::ErrorKind::AlreadyExists => {}
-                made => return made.map(|()| folder),
+            let (host_path, rank_folder) = (run.join(claims::host_stem()), run.join(life.world_rank().to_string()));
+            if !rank_folder.exists() && claims::claim(&host_path, life.world_rank() as u32)? {
+                return Ok(Place { host_path: c_string(&host_path)?, rank_folder, directory: OnceLock::new() });
             }
         }
     }
@@ -108,7 +121,7 @@ impl Output {
             run_prefix: qmpi_select::job::folder_prefix(),
             is_wanted_by_user: false.into(),
             is_wanted_by_site: false.into(),
-            directory: OnceLock::new(),
+            place: OnceLock::new(),
         });
         match owner {
             Owner::User => destination.is_wanted_by_user.store(true, Relaxed),
@@ -117,32 +130,46 @@ impl Output {
         Ok(())
     }
 
-    /// Makes the folders that tools want, when MPI first comes up.
-    pub(super) fn make_directories(&self, life: &LifeCycle, is_spawned: bool) {
-        for destination in [&self.common, &self.sites_own].into_iter().filter_map(OnceLock::get) {
-            destination.directory.get_or_init(|| match destination.make_rank_folder(life, is_spawned) {
-                Ok(folder) => CString::new(folder.into_os_string().into_encoded_bytes()).ok(),
-                Err(why) => {
-                    let failure = format!("cannot write to {}: {why}", destination.root.display());
-                    if destination.is_wanted_by_user.load(Relaxed) {
-                        say(format_args!("{failure}. This rank records nothing"));
-                    } else {
-                        self.warn_for_site(life, failure);
-                    }
-                    None
-                }
-            });
+    fn complain(&self, life: &LifeCycle, destination: &Destination, why: io::Error) {
+        let failure = format!("cannot write to {}: {why}", destination.root.display());
+        if destination.is_wanted_by_user.load(Relaxed) {
+            say(format_args!("{failure}. This rank records nothing"));
+        } else {
+            self.warn_for_site(life, failure);
         }
     }
 
-    /// The folder for this owner's tools. If it is not known whose tool asks, that is the user's where there is one.
-    pub fn directory(&self, owner: Option<Owner>) -> Option<&CStr> {
-        let destination = match owner {
+    /// Joins a run in each folder that tools want, when MPI first comes up.
+    pub(super) fn join_runs(&self, life: &LifeCycle, is_spawned: bool) {
+        for destination in [&self.common, &self.sites_own].into_iter().filter_map(OnceLock::get) {
+            let join = || destination.join_run(life, is_spawned).map_err(|why| self.complain(life, destination, why));
+            destination.place.get_or_init(|| join().ok());
+        }
+    }
+
+    /// If it is not known whose tool asks, that is the user's where there is one.
+    fn destination(&self, owner: Option<Owner>) -> Option<&Destination> {
+        match owner {
             Some(Owner::User) => self.common.get(),
             Some(Owner::Site) => self.sites_own.get().or(self.common.get()),
             None => self.common.get().or(self.sites_own.get()),
+        }
+    }
+
+    /// How the names of this host's files begin, for this owner's tools.
+    pub fn host_path(&self, owner: Owner) -> Option<&CStr> {
+        Some(&self.destination(Some(owner))?.place.get()?.as_ref()?.host_path)
+    }
+
+    /// This rank's folder for this owner's tools. The first question makes it.
+    pub fn directory(&self, life: &LifeCycle, owner: Option<Owner>) -> Option<&CStr> {
+        let destination = self.destination(owner)?;
+        let Place { rank_folder, directory, .. } = destination.place.get()?.as_ref()?;
+        let make = || {
+            let made = fs::create_dir_all(rank_folder).and_then(|()| c_string(rank_folder));
+            made.map_err(|why| self.complain(life, destination, why)).ok()
         };
-        destination?.directory.get()?.as_deref()
+        directory.get_or_init(|| keeping_errno(make)).as_deref()
     }
 
     /// Whether the job's one warning about the site's tools is this process's to give, now.

@@ -1,7 +1,7 @@
 //! Keeps a result file up to date with its [twin](crate::twin), for the process that records.
 
-use crate::file::OwnFile;
-use crate::reader::Records;
+use crate::cells::Process;
+use crate::file::{OwnFile, without_size_signal};
 use crate::twin::{self, Lock};
 use parking_lot::Mutex;
 use rustc_hash::{FxBuildHasher, FxHashMap};
@@ -11,7 +11,7 @@ use std::io;
 use std::ops::Range;
 use std::os::fd::FromRawFd;
 use std::os::unix::fs::OpenOptionsExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 /// How long the last copy waits for a reader that is copying too.
@@ -48,11 +48,11 @@ fn clear_up_after_the_dead() {
     for path in twin::all() {
         // A process takes the lock of its new twin before it writes anything into it.
         let is_orphan =
-            |twin: File| twin.metadata().is_ok_and(|found| found.len() > 0) && twin::try_lock(&twin, Lock::Alive);
-        if twin::open(&path).is_some_and(is_orphan) {
-            if let Ok(records) = Records::read(&path) {
-                records.catch_up(records.text(records.process.path).as_ref());
-            }
+            |twin: &File| twin.metadata().is_ok_and(|found| found.len() > 0) && twin::try_lock(twin, Lock::Alive);
+        if let Some(target) = twin::open(&path).filter(is_orphan).map(|twin| twin::target(&twin)) {
+            let file = target.and_then(|target| File::options().read(true).write(true).open(target));
+            // This process's limit on a file's size may be lower than that of the one that died.
+            let _ = file.and_then(|file| without_size_signal(|| twin::catch_up(&path, &file)));
             // It is gone already, unless its file is gone or cannot be written.
             let _ = std::fs::remove_file(&path);
         }
@@ -60,17 +60,21 @@ fn clear_up_after_the_dead() {
 }
 
 impl Copier {
-    /// Makes an empty twin for a file.
-    pub fn new(file: File, first_tick: u64) -> io::Result<Copier> {
+    /// Makes an empty twin for one process's part of the file at `target`.
+    pub fn new(file: File, target: &Path, process: &Process) -> io::Result<Copier> {
         clear_up_after_the_dead();
-        let path = twin::path_for(&file, first_tick)?;
+        let path = twin::path_for(&file, process)?;
         let named = File::options().read(true).write(true).create_new(true).mode(0o600).open(&path);
         let (twin, twin_path) = match named {
             Ok(twin) => (twin, Some(path)),
             Err(_) => (nameless_file()?, None),
         };
         twin::try_lock(&twin, Lock::Alive);
-        Ok(Copier { twin: OwnFile::new(twin)?, file: OwnFile::new(file)?, twin_path, progress: Mutex::default() })
+        let copier =
+            Copier { twin: OwnFile::new(twin)?, file: OwnFile::new(file)?, twin_path, progress: Mutex::default() };
+        let outcome = copier.twin.with_length(twin::SHIFT).and_then(|twin| twin::set_target(twin, target));
+        outcome.inspect_err(|_| copier.remove_twin())?;
+        Ok(copier)
     }
 
     /// Runs `work` on the twin and the file, unless a reader goes on copying for longer than `patience`.
@@ -79,8 +83,8 @@ impl Copier {
         patience: Duration,
         work: impl FnOnce(&File, &File, &mut Progress) -> io::Result<()>,
     ) -> io::Result<()> {
-        let (mut progress, twin, start) = (self.progress.lock(), self.twin.with_room(0)?, Instant::now());
-        let file = self.file.with_length(twin.metadata()?.len())?;
+        let (mut progress, twin, start) = (self.progress.lock(), self.twin.with_length(0)?, Instant::now());
+        let file = self.file.with_length(twin.metadata()?.len().saturating_sub(twin::SHIFT))?;
         while !twin::try_lock(twin, Lock::Copying) {
             if start.elapsed() >= patience {
                 return Ok(());
@@ -120,9 +124,8 @@ impl Copier {
         })
     }
 
-    /// Has the file system pass on what it has been given, which is when a network's reports its errors.
     pub fn sync(&self) -> io::Result<()> {
-        self.file.with_room(0)?.sync_data()
+        self.file.with_length(0)?.sync_data()
     }
 
     pub fn remove_twin(&self) {

@@ -179,7 +179,10 @@ impl Tool for Log {
     }
 
     fn start(&'static self) {
-        if let Some(folder) = mpi::output_directory().filter(|_| self.to_file && self.file.get().is_none()) {
+        if self.to_file
+            && self.file.get().is_none()
+            && let Some(folder) = mpi::output_directory()
+        {
             let path = folder.join(format!("{}.txt", self.name));
             match std::fs::File::options().append(true).create(true).open(&path).and_then(OwnFile::new) {
                 Ok(file) => {

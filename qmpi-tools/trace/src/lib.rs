@@ -1,47 +1,6 @@
-//! Every call, region and message of every thread, with its time.
+//! The name and the options of `trace`. The recorder does its work.
 
-use qmpi_records::RecordingTool;
-use qmpi_sdk::{Call, Result, Setup, Tool};
-use qmpi_tools::{Descriptions, Detail, Traced, Tracer};
-
-struct Trace {
-    tracer: Tracer,
-}
-
-impl Tool for Trace {
-    type Carry = Option<Traced>;
-
-    fn new(setup: &Setup) -> Result<Trace> {
-        let tracer = Tracer::new(setup, RecordingTool::Trace)?;
-        tracer.count_skipped_calls();
-        Ok(Trace { tracer })
-    }
-
-    fn ready(&'static self) -> Result<()> {
-        self.tracer.ready()
-    }
-
-    #[inline(always)]
-    fn before(&self, call: &Call) -> Option<Traced> {
-        if self.tracer.recorder.admits(call) {
-            self.tracer.enter(call, Detail::Events, Descriptions::default())
-        } else {
-            self.tracer.skip(call)
-        }
-    }
-
-    #[inline(always)]
-    fn after(&self, call: &Call, in_progress: Option<Traced>, error: i32) {
-        if let Some(traced) = in_progress {
-            self.tracer.leave(call, traced, error);
-        }
-    }
-
-    qmpi_tools::recorded_by!(tracer.recorder);
-}
-
-qmpi_sdk::define_tool!(
-    Trace,
+qmpi_tools::define_recording_tool!(
     name = "trace",
     help = "every call, region and message, for waiting times and timelines",
     options = [

@@ -1,0 +1,109 @@
+//! Forms the groups, as the core starts one instance after another.
+//!
+//! An instance joins the group of the one before it if they are neighbours, run on the same ranks, and are of different
+//! tools. So a foreign tool between two of them splits the group, and its time is charged to no member after it.
+
+use crate::check::Check;
+use crate::member::{Member, Tools};
+use crate::profile::Profile;
+use crate::recorder::{GroupState, Recorder};
+use crate::tracer::Tracer;
+use crate::watchdog::Watchdog;
+use parking_lot::Mutex;
+use qmpi_records::RecordingTool;
+use qmpi_records::events::Readers;
+use qmpi_sdk::{Result, Setup, Want};
+
+/// A group as it is when its newest member has joined. It never changes.
+#[derive(Clone, Copy)]
+pub struct Group {
+    pub state: GroupState,
+    pub tools: Tools,
+    /// By tool.
+    pub members: [Option<&'static Member>; RecordingTool::ALL.len()],
+    pub newest: &'static Member,
+    pub profile: Option<&'static Profile>,
+    pub tracer: Option<&'static Tracer>,
+    pub check: Option<&'static Check>,
+    pub watchdog: Option<&'static Watchdog>,
+}
+
+/// What has been started so far, of the user's instances or of the site's.
+struct Started {
+    recorder: Option<&'static Recorder>,
+    last_group: Option<Group>,
+}
+
+static USERS: Mutex<Started> = Mutex::new(Started { recorder: None, last_group: None });
+static SITES: Mutex<Started> = Mutex::new(Started { recorder: None, last_group: None });
+
+fn started_before(setup: &Setup) -> &'static Mutex<Started> {
+    if setup.instance().is_sites() { &SITES } else { &USERS }
+}
+
+fn parse_size(text: &str) -> Result<u64, &'static str> {
+    parse_size::Config::new().with_binary().parse_size(text).or(Err("give a size, such as 10MiB"))
+}
+
+impl Group {
+    /// The group that an instance of this tool will join, if there is one.
+    fn open_to(setup: &Setup, tool: RecordingTool) -> Option<Group> {
+        started_before(setup).lock().last_group.filter(|group| {
+            group.newest.instance.position() + 1 == setup.instance().position()
+                && group.newest.ranks == setup.option("ranks")
+                && !group.tools.contains(Tools::only(tool))
+        })
+    }
+
+    /// The tools that an instance's group will have.
+    pub fn tools_with(setup: &Setup, tool: RecordingTool) -> Tools {
+        Group::open_to(setup, tool).map_or(Tools::empty(), |group| group.tools) | Tools::only(tool)
+    }
+
+    fn begin(recorder: &'static Recorder, first: &'static Member) -> Group {
+        Group {
+            state: recorder.add_group(first),
+            tools: Tools::empty(),
+            members: Default::default(),
+            newest: first,
+            profile: None,
+            tracer: None,
+            check: None,
+            watchdog: None,
+        }
+    }
+
+    /// Makes the newest member a reader of the group's events.
+    fn add_reader(&mut self, setup: &Setup, reader: Readers) -> Result<&'static Tracer> {
+        let limit = setup.parse_with("limit", parse_size)?;
+        setup.want(Want::Requests)?;
+        let tracer = *self.tracer.insert(self.tracer.map_or_else(|| Tracer::new(self.state), Ok)?);
+        self.state.log.add_reader(reader, self.newest.cells, limit);
+        Ok(tracer)
+    }
+
+    /// Adds an instance to its group, whose link will then be the instance's. If that fails, the group stays as it was.
+    pub fn join(setup: &Setup, tool: RecordingTool) -> Result<Group> {
+        setup.want(Want::Output)?;
+        let recorder = *started_before(setup).lock().recorder.get_or_insert_with(|| Recorder::new(setup.instance()));
+        let (member, before) = (Member::new(setup, tool, &recorder.writer)?, Group::open_to(setup, tool));
+        let mut group = Group { newest: member, ..before.unwrap_or_else(|| Group::begin(recorder, member)) };
+        group.tools |= Tools::only(tool);
+        group.members[tool as usize] = Some(member);
+        match tool {
+            RecordingTool::Profile => group.profile = Some(Profile::new(setup, member, group.state)?),
+            RecordingTool::Matrix => {}
+            RecordingTool::Trace => group.add_reader(setup, Readers::TRACE)?.count_skipped_calls(member),
+            RecordingTool::Check => {
+                group.check = Some(Check::new(member)?);
+                group.add_reader(setup, Readers::CHECK)?;
+            }
+            RecordingTool::Watchdog => group.watchdog = Some(Watchdog::new(setup, member, recorder)?),
+        }
+        if let Some(before) = before {
+            before.newest.instance.withdraw();
+        }
+        started_before(setup).lock().last_group = Some(group);
+        Ok(group)
+    }
+}

@@ -1,0 +1,75 @@
+//! The one recorder behind `profile`, `matrix`, `trace`, `check` and `watchdog`. It uses the public API alone, and never
+//! communicates.
+//!
+//! Each instance of those tools is a *member*. Members that are neighbours in the chain form a *group*, which has one link:
+//! it reads the clock and the call once, and hands each member the answers. All groups write through one `Recorder`,
+//! which has one record of where each thread stands. The site's tools have a recorder of their own.
+//!
+//! Each module uses only those declared before it, and a test holds them to that.
+
+mod facts;
+
+mod sites;
+
+mod current_call;
+
+mod regions;
+
+mod member;
+
+mod counts;
+
+mod traffic;
+
+mod events;
+
+mod thread;
+
+mod recorder;
+
+mod profile;
+
+mod tracer;
+
+mod check;
+
+mod watchdog;
+
+mod commands;
+
+mod group;
+
+mod link;
+
+use group::Group;
+use link::Link;
+use member::Tools;
+use qmpi_records::RecordingTool;
+use qmpi_sdk::{Setup, raw};
+use std::ffi::{CStr, c_char, c_int};
+
+#[used]
+#[unsafe(link_section = ".init_array")]
+static CONSTRUCTOR: extern "C" fn() = qmpi_sdk::construct;
+
+/// The `init` of an instance of the tool with this name.
+///
+/// # Safety
+/// The core has passed `tool` to the `init` that is running, and `name` is terminated.
+#[unsafe(no_mangle)]
+unsafe extern "C-unwind" fn qmpi_recorder_join(tool: *mut raw::Tool, name: *const c_char) -> c_int {
+    // SAFETY: the name is terminated, and the instance is that of the running `init`.
+    unsafe {
+        let Some(kind) = RecordingTool::named(&CStr::from_ptr(name).to_string_lossy()) else {
+            return raw::ERR_BAD_TOOL;
+        };
+        // The commonest groups get a link of their own, from which the compiler drops the other tools.
+        let init = match Group::tools_with(&Setup::from_raw(tool, kind.name()), kind) {
+            Tools::PROFILE => qmpi_sdk::init::<Link<{ Tools::PROFILE.bits() }>>,
+            Tools::MATRIX => qmpi_sdk::init::<Link<{ Tools::MATRIX.bits() }>>,
+            Tools::TRACE => qmpi_sdk::init::<Link<{ Tools::TRACE.bits() }>>,
+            _ => qmpi_sdk::init::<Link<{ Tools::all().bits() }>>,
+        };
+        init(tool, kind.name())
+    }
+}

@@ -1,0 +1,271 @@
+//! A group's link in the chain. It asks once when a call is made, from where, to whom and how much it moves.
+
+use crate::check::{self, Freeing};
+use crate::commands;
+use crate::counts::{Row, Stopwatch};
+use crate::current_call::CurrentCall;
+use crate::group::Group;
+use crate::member::{Member, Tools};
+use crate::sites::SiteKey;
+use crate::thread::{KnownSite, Nesting};
+use crate::tracer::{self, Descriptions, Entry, Outcome, Skipping, Traced, Tracer};
+use crate::traffic;
+use qmpi_records::events::Readers;
+use qmpi_records::{RecordingTool, clock};
+use qmpi_sdk::table::hint::cold_path;
+use qmpi_sdk::{Call, Command, Error, Function, Result, Setup, Tool, Traits, Transfer, mpi, raw};
+
+/// The instance of a group's newest member. `TOOLS` has the bits of all [`Tools`] that the group may have.
+pub struct Link<const TOOLS: u8> {
+    group: Group,
+}
+
+/// A call that has become its thread's current one.
+#[derive(Clone, Copy)]
+struct Entered {
+    site: KnownSite,
+    current: CurrentCall,
+    nesting: Nesting,
+    stopwatch: Stopwatch,
+    traced: Option<Traced>,
+}
+
+#[derive(Clone, Copy)]
+pub struct InProgress {
+    /// The members that record it.
+    recording: Tools,
+    /// What the arguments ask for. By the call's end, another thread may have freed its handles.
+    transfer: Option<Transfer>,
+    entered: Option<Entered>,
+    skipping: Option<Skipping>,
+    freeing: Option<Freeing>,
+}
+
+/// Whether a tool looks at a function's calls.
+#[inline(always)]
+fn concerns(tool: RecordingTool, function: Function) -> bool {
+    match tool {
+        RecordingTool::Matrix => traffic::is_counted(function),
+        RecordingTool::Check => check::concerns(function),
+        _ => true,
+    }
+}
+
+impl<const TOOLS: u8> Link<TOOLS> {
+    const TOOLS: Tools = Tools::from_bits_retain(TOOLS);
+
+    #[inline(always)]
+    fn member(&self, tool: RecordingTool) -> Option<&'static Member> {
+        if Self::TOOLS.bits() == Tools::only(tool).bits() {
+            return Some(self.group.newest);
+        }
+        self.group.members[tool as usize].filter(|_| Self::TOOLS.contains(Tools::only(tool)))
+    }
+
+    #[inline(always)]
+    fn tracer(&self) -> Option<&'static Tracer> {
+        self.group.tracer.filter(|_| Self::TOOLS.intersects(Tools::TRACE.union(Tools::CHECK)))
+    }
+
+    /// The members that are on, and look at this function.
+    #[inline(always)]
+    fn recording(&self, function: Function) -> Tools {
+        let of = |tool| {
+            let is_recording = self.member(tool).is_some_and(|member| member.is_on() && concerns(tool, function));
+            if is_recording { Tools::only(tool) } else { Tools::empty() }
+        };
+        use RecordingTool::*;
+        of(Profile) | of(Matrix) | of(Trace) | of(Check) | of(Watchdog)
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn obey_pcontrol(&self, call: &Call) {
+        let Some(command) = call.pcontrol() else { return };
+        for member in self.group.members.iter().flatten() {
+            // MPI_Pcontrol has no way to return our error, which is in the report.
+            let _ = commands::obey(member, &self.group.state, self.group.tracer, command);
+        }
+    }
+
+    /// What the events will say of a call, if any member reads them.
+    #[inline(always)]
+    fn plan_events(&self, call: &Call, function: Function, recording: Tools) -> Option<Traced> {
+        let (mut readers, mut descriptions) = (Readers::empty(), Descriptions::default());
+        readers.set(Readers::TRACE, recording.contains(Tools::TRACE));
+        if let Some(check) = self.group.check.filter(|_| recording.contains(Tools::CHECK)) {
+            readers |= Readers::CHECK;
+            descriptions = check.describe(call);
+        }
+        Some(self.tracer().filter(|_| !readers.is_empty())?.plan(call, function, readers, descriptions))
+    }
+
+    /// `profile` counts the call here, so that one which never returns counts too.
+    #[inline(always)]
+    fn enter(&self, call: &Call, function: Function, recording: Tools, transfer: Option<&Transfer>) -> Option<Entered> {
+        let (state, mut traced) = (&self.group.state, self.plan_events(call, function, recording));
+        let profile = self.member(RecordingTool::Profile).filter(|_| recording.contains(Tools::PROFILE));
+        state.with(
+            #[inline(always)]
+            |thread, position| {
+                let site = state.site(thread, SiteKey { caller: call.caller(), function }, profile);
+                if let Some(cells) = site.cells.filter(|_| profile.is_some()) {
+                    cells.calls.calls.add(1);
+                }
+                let (nesting, current, tick) = (position.begin(call, state.number), position.current, clock::ticks());
+                if nesting != Nesting::Same {
+                    current.enter(site.id, function, call, transfer, tick);
+                }
+                if let Some((tracer, traced)) = self.tracer().zip(traced.as_mut()) {
+                    tracer.enter(&mut thread.events, call, Entry { function, site: site.id, tick, transfer }, traced);
+                }
+                Entered { site, current, nesting, stopwatch: thread.counts.start_stopwatch(tick), traced }
+            },
+        )
+    }
+
+    /// What is written into the thread's own state when a call has returned.
+    #[inline(always)]
+    fn leave(&self, call: &Call, recording: Tools, traced: Option<&Traced>, outcome: Outcome, tick: u64) {
+        let is_counted = recording.contains(Tools::MATRIX) && outcome.error == 0;
+        let matrix = self.member(RecordingTool::Matrix).filter(|_| is_counted);
+        let tracing = self.tracer().zip(traced);
+        if matrix.is_none() && tracing.is_none() {
+            return;
+        }
+        self.group.state.with(
+            #[inline(always)]
+            |thread, _| {
+                if let Some((tracer, traced)) = tracing {
+                    tracer.leave(&mut thread.events, call, traced, outcome, tick);
+                }
+                let (Some(matrix), region) = (matrix, thread.region(RecordingTool::Matrix)) else { return };
+                if call.function().is(Traits::STARTS) {
+                    for transfer in call.transfers() {
+                        thread.traffic.add(matrix.cells, region, &transfer);
+                    }
+                } else if let Some(transfer) = outcome.transfer {
+                    thread.traffic.add(matrix.cells, region, transfer);
+                }
+            },
+        );
+    }
+}
+
+impl<const TOOLS: u8> Tool for Link<TOOLS> {
+    type Carry = InProgress;
+    const HAS_FINISH: bool = false;
+    const SEES_ESCAPES: bool = true;
+
+    fn new(setup: &Setup) -> Result<Self> {
+        let tool =
+            RecordingTool::named(setup.tool_name()).ok_or(Error::new(raw::ERR_BAD_TOOL, "it does not record"))?;
+        Ok(Link { group: Group::join(setup, tool)? })
+    }
+
+    fn wants(&self, function: Function) -> bool {
+        function == Function::PCONTROL
+            || self.group.members.iter().flatten().any(|member| concerns(member.tool, function))
+    }
+
+    #[inline(always)]
+    fn before(&self, call: &Call) -> InProgress {
+        // MPI_Pcontrol counts if recording was on before it.
+        let (function, mut recording) = (call.function(), self.recording(call.function()));
+        if function == Function::PCONTROL {
+            self.obey_pcontrol(call);
+        }
+        let check = self.group.check.filter(|_| Self::TOOLS.contains(Tools::CHECK));
+        if let Some(check) = check.filter(|_| !recording.contains(Tools::CHECK) || call.reported()) {
+            recording.remove(Tools::CHECK);
+            check.overlook(call);
+        }
+        let is_skipped = self.member(RecordingTool::Trace).is_some() && !recording.contains(Tools::TRACE);
+        let skipping =
+            self.tracer().filter(|_| is_skipped && tracer::has_partner(function)).map(|tracer| tracer.skip(call));
+        let has_transfer =
+            function.is(Traits::MOVES_DATA | Traits::PROBES) && (!recording.is_empty() || skipping.is_some());
+        let transfer = if has_transfer { call.transfer(0) } else { None };
+        let needs_site = !(recording - Tools::MATRIX).is_empty();
+        let entered = if needs_site { self.enter(call, function, recording, transfer.as_ref()) } else { None };
+        let checked = check.zip(entered.as_ref()).filter(|_| recording.contains(Tools::CHECK));
+        let freeing = checked.and_then(|(check, entered)| check.before(call, entered.site.id));
+        InProgress { recording, transfer, entered, skipping, freeing }
+    }
+
+    #[inline(always)]
+    fn after(&self, call: &Call, in_progress: InProgress, error: i32) {
+        let InProgress { recording, mut transfer, entered, skipping, freeing } = in_progress;
+        let (function, recording) = (call.function(), recording & Self::TOOLS);
+        let entered = entered.filter(|_| Self::TOOLS != Tools::MATRIX);
+        let tick = if entered.is_some() { clock::ticks() } else { 0 };
+        let _pinned = self.group.state.recorder.writer.pin();
+
+        let has_moved_data =
+            error == 0 || (self.tracer().is_some() && mpi::error_name(error) == Some("MPI_ERR_TRUNCATE"));
+        let has_status = function.is(Traits::RECEIVES | Traits::PROBES) && !function.is(Traits::MAKES_REQUEST);
+        let has_received = has_status
+            && has_moved_data
+            && Self::TOOLS != Tools::MATRIX
+            && transfer.as_mut().is_some_and(|transfer| transfer.source != raw::RANK_NONE && call.received(transfer));
+        let outcome = Outcome { error, has_moved_data, transfer: transfer.as_ref(), has_received };
+        let traced = entered.as_ref().and_then(|entered| entered.traced.as_ref());
+        self.leave(call, recording, traced, outcome, tick);
+
+        if let Some(Entered { site, current, nesting, stopwatch, .. }) = entered {
+            match nesting {
+                Nesting::Outermost => current.leave(tick),
+                Nesting::Same => {}
+                Nesting::Inner(depth) => {
+                    cold_path();
+                    self.group.state.with(|_, position| position.return_to(depth, tick));
+                }
+            }
+            if let Some((profile, cells)) =
+                self.group.profile.zip(site.cells).filter(|_| recording.contains(Tools::PROFILE))
+            {
+                cells.calls.ticks.add(stopwatch.stop(tick));
+                if error == 0 {
+                    profile.count_bytes(call, outcome.transfer, Row { site: site.id, region: site.region }, cells);
+                }
+            }
+        }
+        if let Some(tracer) = self.tracer() {
+            if let Some(traced) = traced.filter(|_| error == 0) {
+                tracer.follow(call, traced, skipping);
+            }
+            if let Some(skipping) = skipping {
+                tracer.leave_skipped(call, skipping, traced, outcome);
+            }
+            if error == 0 && tracer::makes_described(function) {
+                tracer.describe_made(call);
+            }
+        }
+        if let Some((check, entered)) = self.group.check.zip(entered).filter(|_| recording.contains(Tools::CHECK)) {
+            check.after(call, entered.site.id, freeing, error);
+        }
+    }
+
+    #[inline(always)]
+    fn control(&self, command: Command) -> Result<()> {
+        let Group { newest, state, tracer, .. } = &self.group;
+        match command {
+            Command::On | Command::Off if newest.is_on() == (command == Command::On) => Ok(()),
+            _ => commands::obey(newest, state, *tracer, command),
+        }
+    }
+
+    fn start(&'static self) {
+        let Group { newest, state, watchdog, .. } = self.group;
+        state.recorder.start(newest);
+        if let Some(watchdog) = watchdog.filter(|_| newest.tool == RecordingTool::Watchdog) {
+            watchdog.start();
+        }
+    }
+
+    fn stop(&self) {
+        let Group { newest, state, .. } = self.group;
+        state.with(|thread, _| thread.regions[newest.tool as usize].count_time_until(clock::ticks()));
+        state.recorder.stop();
+    }
+}

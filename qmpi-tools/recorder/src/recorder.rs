@@ -1,0 +1,152 @@
+//! What all groups of a process share: the file, the call sites and the threads.
+
+use crate::counts::Row;
+use crate::current_call::CurrentCall;
+use crate::facts;
+use crate::member::Member;
+use crate::sites::{SiteKey, Sites};
+use crate::thread::{InGroup, KnownSite, Position, RecentSite, Thread};
+use parking_lot::Mutex;
+use qmpi_records::{Author, EventLog, RecordingTool, Writer, clock};
+use qmpi_sdk::{Instance, PerThread, mpi};
+
+pub struct Recorder {
+    pub writer: Writer,
+    pub sites: Mutex<Sites>,
+    /// The first of its instances.
+    first: Instance,
+    threads: PerThread<Thread>,
+    /// By the thread's number.
+    current_calls: Mutex<Vec<CurrentCall>>,
+    /// By the group's number.
+    logs: Mutex<Vec<&'static EventLog<'static>>>,
+}
+
+/// One group's way to its state on each thread.
+#[derive(Clone, Copy)]
+pub struct GroupState {
+    pub recorder: &'static Recorder,
+    /// It grows along the chain.
+    pub number: usize,
+    pub log: &'static EventLog<'static>,
+}
+
+impl Recorder {
+    pub fn new(first: Instance) -> &'static Recorder {
+        let writer = Writer::default();
+        writer.ask_before_warning(move || first.may_warn());
+        facts::note_launch(&writer);
+        Box::leak(Box::new(Recorder {
+            writer,
+            sites: Mutex::default(),
+            first,
+            threads: PerThread::default(),
+            current_calls: Mutex::default(),
+            logs: Mutex::default(),
+        }))
+    }
+
+    /// Begins a group with its first member.
+    pub fn add_group(&'static self, first: &Member) -> GroupState {
+        let (log, mut logs) = (&*Box::leak(Box::new(EventLog::new(first.cells))), self.logs.lock());
+        logs.push(log);
+        GroupState { recorder: self, number: logs.len() - 1, log }
+    }
+
+    #[cold]
+    fn new_thread(&self) -> Thread {
+        let (current, mut all) = (CurrentCall::new(&self.writer), self.current_calls.lock());
+        all.push(current);
+        Thread { number: all.len() as u64 - 1, position: Position::new(current), groups: Vec::new() }
+    }
+
+    /// The call that each thread is in, in the order of their numbers.
+    pub fn current_calls(&self) -> Vec<CurrentCall> {
+        self.current_calls.lock().clone()
+    }
+
+    /// MPI has come up, and this member runs on this rank. The first time, the records move into their file.
+    pub fn start(&'static self, member: &Member) {
+        let (writer, process) = (&self.writer, self.writer.process);
+        member.start();
+        process.stopped.set(0);
+        if process.started.get() == 0 {
+            facts::note_start(writer);
+            process.started.set(clock::ticks());
+            if let Some(host) = member.instance.host_path() {
+                let mut path = host.as_os_str().to_owned();
+                path.push(format!(".{}", qmpi_records::EXTENSION));
+                let author = Author { rank: mpi::world_rank().unwrap_or(0), writer: self.first.position() };
+                writer.persist(path.as_ref(), author);
+            }
+            if writer.has_twin() {
+                member.instance.on_finish(|| writer.finish());
+            }
+        }
+        if writer.has_twin() {
+            writer.keep_copying();
+        }
+    }
+
+    /// MPI is about to go down. Each member says so.
+    pub fn stop(&self) {
+        if self.writer.process.stopped.get() == 0 {
+            self.writer.process.stopped.set(clock::ticks());
+            facts::note_usage(&self.writer);
+        }
+        self.writer.copy_out();
+    }
+}
+
+impl GroupState {
+    #[cold]
+    #[inline(never)]
+    fn add_groups(&self, thread: &mut Thread) {
+        let logs = self.recorder.logs.lock();
+        thread.groups.extend(logs[thread.groups.len()..].iter().map(|log| InGroup::new(log, thread.number)));
+    }
+
+    /// Runs `work` on this thread's state, with the records pinned. It must not set or delete attributes, whose
+    /// callbacks come back here. A signal handler that has interrupted such work gets `None`, and goes unrecorded.
+    #[inline(always)]
+    pub fn with<R>(&self, work: impl FnOnce(&mut InGroup, &mut Position) -> R) -> Option<R> {
+        let _pinned = self.recorder.writer.pin();
+        self.recorder.threads.try_with(
+            || self.recorder.new_thread(),
+            #[inline(always)]
+            |thread| {
+                if thread.groups.len() <= self.number {
+                    self.add_groups(thread);
+                }
+                work(&mut thread.groups[self.number], &mut thread.position)
+            },
+        )
+    }
+
+    /// The site of a call that the thread is making. `profile` is the group's, if it has one that is on.
+    #[inline(always)]
+    pub fn site(&self, thread: &mut InGroup, key: SiteKey, profile: Option<&Member>) -> KnownSite {
+        let region = thread.region(RecordingTool::Profile);
+        match &thread.recent[InGroup::recent_place(key.caller)] {
+            Some(RecentSite { key: known, site })
+                if *known == key && (profile.is_none() || (site.region == region && site.cells.is_some())) =>
+            {
+                *site
+            }
+            _ => self.find_site(thread, key, profile),
+        }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn find_site(&self, thread: &mut InGroup, key: SiteKey, profile: Option<&Member>) -> KnownSite {
+        let id =
+            *thread.site_ids.entry(key).or_insert_with(|| self.recorder.sites.lock().id(&self.recorder.writer, key));
+        let (row, counts) = (Row { site: id, region: thread.region(RecordingTool::Profile) }, &mut thread.counts);
+        let cells = profile
+            .map(|profile| counts.known(row).unwrap_or_else(|| counts.add_row(profile.cells, row, key.function)));
+        let site = KnownSite { id, region: row.region, cells };
+        thread.recent[InGroup::recent_place(key.caller)] = Some(RecentSite { key, site });
+        site
+    }
+}

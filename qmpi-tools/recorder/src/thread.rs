@@ -1,0 +1,152 @@
+//! What each thread has to itself, so that recording takes no lock.
+
+use crate::counts::{Cells, Counts};
+use crate::current_call::CurrentCall;
+use crate::events::Events;
+use crate::regions::Regions;
+use crate::sites::{SiteId, SiteKey};
+use crate::traffic::Traffic;
+use qmpi_records::{EventLog, RecordingTool, cells};
+use qmpi_sdk::Call;
+use rustc_hash::FxHashMap;
+
+const RECENT_SITES: usize = 64;
+
+/// A call site, as one group knows it on one thread.
+#[derive(Clone, Copy)]
+pub struct KnownSite {
+    pub id: SiteId,
+    /// The region that `profile` is in.
+    pub region: u32,
+    /// The counters of `profile` for that region, if the group has it.
+    pub cells: Option<Cells>,
+}
+
+#[derive(Clone, Copy)]
+pub struct RecentSite {
+    pub key: SiteKey,
+    pub site: KnownSite,
+}
+
+/// One thread's state in one group.
+pub struct InGroup {
+    /// By [`InGroup::recent_place`].
+    pub recent: [Option<RecentSite>; RECENT_SITES],
+    pub site_ids: FxHashMap<SiteKey, SiteId>,
+    pub counts: Counts,
+    pub traffic: Traffic,
+    pub events: Events,
+    /// By tool.
+    pub regions: [Regions; RecordingTool::ALL.len()],
+}
+
+impl InGroup {
+    pub fn new(log: &'static EventLog, thread: u64) -> InGroup {
+        InGroup {
+            recent: [None; RECENT_SITES],
+            site_ids: FxHashMap::default(),
+            counts: Counts::new(thread),
+            traffic: Traffic::default(),
+            events: Events::new(log, thread),
+            regions: Default::default(),
+        }
+    }
+
+    /// A call instruction has at least four bytes, as a rule.
+    #[inline(always)]
+    pub fn recent_place(caller: usize) -> usize {
+        caller / 4 % RECENT_SITES
+    }
+
+    /// The innermost region that a member has open, or 0.
+    #[inline(always)]
+    pub fn region(&self, tool: RecordingTool) -> u32 {
+        self.regions[tool as usize].current
+    }
+}
+
+/// How a call that passes a group stands to the one that the thread was in.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Nesting {
+    /// The thread was in none.
+    Outermost,
+    /// It is that call, which an earlier group has seen.
+    Same,
+    /// A callback or a tool makes it inside that call, which is saved at this depth.
+    Inner(u32),
+}
+
+/// Tells one call in progress from another.
+#[derive(Clone, Copy, Default)]
+struct Passage {
+    /// Where its arguments lie on the stack.
+    address: usize,
+    /// The first group that it has passed.
+    group: usize,
+}
+
+struct OuterCall {
+    passage: Passage,
+    cell: cells::CurrentCall,
+}
+
+/// Where a thread stands.
+pub struct Position {
+    pub current: CurrentCall,
+    passage: Passage,
+    outer: Vec<OuterCall>,
+}
+
+impl Position {
+    pub fn new(current: CurrentCall) -> Position {
+        Position { current, passage: Passage::default(), outer: Vec::new() }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn begin_inside(&mut self, passage: Passage) -> Nesting {
+        if passage.address == self.passage.address && passage.group > self.passage.group {
+            return Nesting::Same;
+        }
+        let outer = std::mem::replace(&mut self.passage, passage);
+        // Stacks grow downwards, so a call that lies no deeper shows that the earlier ones were jumped out of.
+        if passage.address >= outer.address {
+            self.outer.clear();
+            return Nesting::Outermost;
+        }
+        self.outer.push(OuterCall { passage: outer, cell: self.current.save() });
+        Nesting::Inner(self.outer.len() as u32 - 1)
+    }
+
+    /// A call comes to a group. Unless it is the same, the caller then writes it into `current`.
+    #[inline(always)]
+    pub fn begin(&mut self, call: &Call, group: usize) -> Nesting {
+        let passage = Passage { address: std::ptr::from_ref(call) as usize, group };
+        if self.current.is_inside() {
+            return self.begin_inside(passage);
+        }
+        self.passage = passage;
+        Nesting::Outermost
+    }
+
+    /// An inner call has returned.
+    #[cold]
+    pub fn return_to(&mut self, depth: u32, tick: u64) {
+        self.outer.truncate(depth as usize + 1);
+        match self.outer.pop() {
+            Some(OuterCall { passage, cell }) => {
+                self.passage = passage;
+                self.current.restore(&cell, tick);
+            }
+            None => self.current.leave(tick),
+        }
+    }
+}
+
+pub struct Thread {
+    /// It counts from 0 in the order of the threads' first calls.
+    pub number: u64,
+    pub position: Position,
+    /// By the group's number.
+    pub groups: Vec<InGroup>,
+}

@@ -1,0 +1,310 @@
+//! Writes calls and their messages as events, once for `trace` and `check` together.
+
+mod accesses;
+mod messages;
+mod partitions;
+mod skipped;
+mod tags;
+mod while_off;
+
+use crate::events::Events;
+use crate::recorder::GroupState;
+use crate::sites::SiteId;
+use messages::{matched, received, sent};
+use partitions::{PartitionedRequests, is_partitioned};
+use qmpi_records::events::{BLOCKING, Collective, Event, Readers, RequestId};
+use qmpi_sdk::handles::{self, Key, Watcher};
+use qmpi_sdk::{Call, Function, Kind, Operation, Result, Role, Traits, Transfer, mpi, raw};
+use std::sync::atomic::AtomicU64;
+use tags::{Tag, Tags};
+use while_off::WhileOff;
+pub use while_off::{Skipping, has_partner};
+
+/// The texts that describe a call's data, each as its id or 0.
+#[derive(Clone, Copy, Default)]
+pub struct Descriptions {
+    /// The datatype that is sent, or a collective's.
+    pub sent: u64,
+    /// The datatype that is received.
+    pub received: u64,
+    /// A collective's operation.
+    pub op: u64,
+}
+
+/// What is recorded of a call in progress, and for whom.
+#[derive(Clone, Copy)]
+pub struct Traced {
+    /// They get its messages.
+    readers: Readers,
+    /// They also get its beginning and its end.
+    framed: Readers,
+    /// They know `request` from a matching probe.
+    probed: Readers,
+    descriptions: Descriptions,
+    request: RequestId,
+}
+
+/// How a call has ended.
+#[derive(Clone, Copy)]
+pub struct Outcome<'a> {
+    pub error: i32,
+    /// It has succeeded, or is a receive that has taken a message too long for its buffer.
+    pub has_moved_data: bool,
+    /// Its first operation.
+    pub transfer: Option<&'a Transfer>,
+    /// The transfer has the true source, tag and size of a message that was received or found.
+    pub has_received: bool,
+}
+
+pub struct Tracer {
+    state: GroupState,
+    tags: Tags,
+    next_request_ids: AtomicU64,
+    partitioned: PartitionedRequests,
+    while_off: WhileOff,
+}
+
+impl Tracer {
+    pub fn new(state: GroupState) -> Result<&'static Tracer> {
+        let tracer: &Tracer = Box::leak(Box::new(Tracer {
+            state,
+            tags: Tags::default(),
+            next_request_ids: 1.into(),
+            partitioned: PartitionedRequests::default(),
+            while_off: WhileOff::default(),
+        }));
+        let key = Key::new(tracer)?;
+        tracer.tags.key.get_or_init(|| key);
+        Ok(tracer)
+    }
+
+    /// Each operation that `MPI_Start` or `MPI_Startall` starts, with its request's tag.
+    fn started<'a>(&'a self, call: &'a Call) -> impl Iterator<Item = (Transfer, Tag)> + 'a {
+        let operations = call.transfers().zip(call.handles(Kind::Request));
+        operations.filter_map(|(transfer, request)| {
+            self.tags.of_request(request).map(|tag| (self.partitioned.apart(tag.id, &transfer), tag))
+        })
+    }
+
+    /// Decides what to record of a call. `check` gets no frames of loops that poll, which would fill the disk.
+    #[inline(always)]
+    pub fn plan(&self, call: &Call, function: Function, readers: Readers, descriptions: Descriptions) -> Traced {
+        let framed = if has_partner(function) { readers } else { readers & Readers::TRACE };
+        let probed = self.tags.of_probed(call, function);
+        let (request, probed) = probed.map_or((BLOCKING, Readers::empty()), |tag| (tag.id, tag.readers));
+        Traced { readers, framed, probed, descriptions, request }
+    }
+
+    /// Records that a call begins.
+    #[inline(always)]
+    pub fn enter(&self, events: &mut Events, call: &Call, entry: Entry, traced: &mut Traced) {
+        let Entry { function, site, tick, transfer } = entry;
+        if !traced.framed.is_empty() {
+            events.write(traced.framed, Event::Enter { site: site.into(), tick });
+        }
+        let needs_id = function.is(Traits::MAKES_REQUEST) || function.operation() == Operation::MatchingProbe;
+        if needs_id && traced.request == BLOCKING {
+            traced.request = events.new_request_id(&self.next_request_ids);
+        }
+        if function.is(Traits::COLLECTIVE) {
+            enter_collective(events, call, transfer.copied(), *traced);
+        } else if let Some(transfer) = transfer {
+            events.describe_comm(transfer.comm_id, || call.comm());
+        }
+    }
+
+    #[inline(never)]
+    fn leave_start_or_cancel(&self, events: &mut Events, call: &Call, readers: Readers) {
+        if call.function().is(Traits::STARTS) {
+            for (transfer, Tag { id, signature, readers: tagged }) in self.started(call) {
+                let descriptions = Descriptions { sent: signature, received: signature, op: 0 };
+                begin_operation(events, readers & tagged, &transfer, id, descriptions);
+            }
+        } else {
+            for tag in call.handles(Kind::Request).filter_map(|request| self.tags.of_request(request)) {
+                events.write_rare(readers & tag.readers, Event::Cancel(tag.id));
+            }
+        }
+    }
+
+    /// Records what a call has done, and that it ends.
+    #[inline(always)]
+    pub fn leave(&self, events: &mut Events, call: &Call, traced: &Traced, outcome: Outcome, tick: u64) {
+        let (function, Traced { readers, framed, request, descriptions, .. }) = (call.function(), *traced);
+        if !outcome.has_moved_data {
+            events.write_rare(framed, Event::Failed);
+        } else if let Some(transfer) = outcome.transfer {
+            if function.is(Traits::ONE_SIDED | Traits::FILE_IO) {
+                if let Some(access) = accesses::access(call, transfer) {
+                    events.write_rare(readers & Readers::TRACE, Event::Access(access, request));
+                }
+            } else if !function.is(Traits::MAKES_REQUEST) {
+                leave_blocking(events, function, traced, transfer, outcome.has_received);
+            } else if outcome.error == 0 {
+                begin_operation(events, readers, transfer, request, descriptions);
+            }
+        } else if function.is(Traits::STARTS) || function == Function::CANCEL {
+            self.leave_start_or_cancel(events, call, readers);
+        } else if accesses::synchronises(function)
+            && let Some(event) = accesses::synchronised(call)
+        {
+            events.write_rare(readers & Readers::TRACE, event);
+        }
+        if !framed.is_empty() {
+            events.write(framed, Event::Leave { tick });
+        }
+    }
+
+    /// Gives the request that a call has made its tag.
+    #[inline(always)]
+    fn follow_request(&self, call: &Call, tag: Tag) {
+        if is_partitioned(call.function())
+            && let Some(transfer) = call.handles(Kind::Request).next().and_then(mpi::request_transfer)
+        {
+            self.partitioned.add(tag.id, &transfer);
+        }
+        self.tags.set_on_request(call, tag);
+    }
+
+    /// After a recorded call has succeeded, tags the request or the message that it has made.
+    #[inline(always)]
+    pub fn follow(&self, call: &Call, traced: &Traced, skipping: Option<Skipping>) {
+        let (function, Traced { request: id, descriptions, mut readers, .. }) = (call.function(), *traced);
+        if function.is(Traits::MAKES_REQUEST) {
+            let signature = if function.is(Traits::SENDS) { descriptions.sent } else { descriptions.received };
+            if skipping.is_some() && while_off::follows_request_of(function) {
+                readers |= Readers::TRACE;
+            }
+            self.follow_request(call, Tag { id, signature, readers });
+        } else if function.operation() == Operation::MatchingProbe && call.values_of(Role::Flag).all(|flag| flag != 0) {
+            self.tags.set_on_message(call, Tag { id, signature: 0, readers });
+        }
+    }
+
+    /// Describes the communicator, window or file that a call has made. That is done even while recording is off,
+    /// because later events may name it.
+    #[inline(never)]
+    pub fn describe_made(&self, call: &Call) {
+        let mut info = raw::CommInfo::default();
+        match call.made().next() {
+            // SAFETY: MPI has just made the communicator, and the call has not returned to the program.
+            Some((Kind::Comm, comm)) if unsafe { raw::qmpi_comm_read(comm, &mut info) } == raw::SUCCESS => {
+                self.state.with(|thread, _| thread.events.describe_comm(info.id, || Some(info)));
+            }
+            Some((Kind::Win | Kind::File, handle)) if self.state.log.readers().contains(Readers::TRACE) => {
+                self.state.with(|thread, _| {
+                    if let Some(comm) = call.comm() {
+                        thread.events.describe_comm(comm.id, || Some(comm));
+                    }
+                    thread
+                        .events
+                        .write_rare(Readers::TRACE, accesses::opened(call, handle, &self.state.recorder.writer));
+                });
+            }
+            _ => {}
+        }
+    }
+}
+
+/// Whether [`Tracer::describe_made`] has anything to say about a function. The copy of `MPI_Comm_idup` is not ready yet.
+#[inline(always)]
+pub fn makes_described(function: Function) -> bool {
+    let is_described = |kind| matches!(kind, Kind::Comm | Kind::Win | Kind::File);
+    function.is(Traits::MAKES)
+        && !function.is(Traits::MAKES_REQUEST)
+        && function.parameters().iter().any(|parameter| parameter.output && is_described(parameter.kind))
+}
+
+/// Where and when a call begins. The function comes apart from the call, so that the compiler may know it.
+#[derive(Clone, Copy)]
+pub struct Entry<'a> {
+    pub function: Function,
+    pub site: SiteId,
+    pub tick: u64,
+    pub transfer: Option<&'a Transfer>,
+}
+
+/// A collective is written before it runs, because one that does not match may never return.
+#[inline(never)]
+fn enter_collective(events: &mut Events, call: &Call, transfer: Option<Transfer>, traced: Traced) {
+    let Some(comm) = call.comm() else { return };
+    events.describe_comm(comm.id, || Some(comm));
+    let transfer = transfer.unwrap_or(Transfer::none(call.function()));
+    let collective = Collective {
+        comm: comm.id,
+        members: (comm.size + comm.remote_size) as u64,
+        is_inter: comm.remote_size > 0,
+        root: transfer.root,
+        sent: transfer.sent as u64,
+        received: transfer.received as u64,
+        signature: traced.descriptions.sent,
+        op: traced.descriptions.op,
+    };
+    let request = if call.function().is(Traits::NONBLOCKING) { traced.request } else { BLOCKING };
+    events.write(traced.readers, Event::Collective(collective, request));
+}
+
+#[inline(always)]
+fn leave_blocking(events: &mut Events, function: Function, traced: &Traced, transfer: &Transfer, has_received: bool) {
+    let Traced { readers, probed, descriptions, request, .. } = *traced;
+    if let Some(message) = sent(transfer, descriptions.sent) {
+        events.write(readers, Event::Send(message, BLOCKING));
+    }
+    let Some(message) = received(transfer, descriptions.received).filter(|_| has_received) else { return };
+    if function.is(Traits::PROBES) {
+        events.write_rare(readers, Event::Probe(message, request));
+    } else if function.has(Role::Message) {
+        events.write_rare(readers & probed, Event::Receive(message, request));
+        events.write_rare(readers - probed, Event::Receive(message, BLOCKING));
+    } else {
+        events.write(readers, Event::Receive(message, BLOCKING));
+    }
+}
+
+#[inline(never)]
+fn begin_operation(
+    events: &mut Events,
+    readers: Readers,
+    transfer: &Transfer,
+    request: RequestId,
+    descriptions: Descriptions,
+) {
+    if let Some(message) = sent(transfer, descriptions.sent) {
+        events.write(readers, Event::Send(message, request));
+    }
+    if let Some(message) = received(transfer, descriptions.received) {
+        events.write(readers, Event::Post(message, request));
+    }
+}
+
+impl Watcher for Tracer {
+    fn completed(&self, event: &handles::Event) {
+        let (Some(transfer), Tag { id, mut readers, .. }) = (event.transfer(), Tag::unpack(event.value())) else {
+            return;
+        };
+        let transfer = &self.partitioned.apart(id, transfer);
+        if self.while_off.may_hold_any() && self.complete_skipped(id, transfer) {
+            readers.remove(Readers::TRACE);
+        }
+        self.state.with(|thread, _| {
+            if let Some(message) = matched(transfer) {
+                thread.events.write(readers, Event::Receive(message, id));
+            }
+            // A receive whose message is not known stays open.
+            if sent(transfer, 0).is_some() || received(transfer, 0).is_none() {
+                thread.events.write(readers, Event::Done(id));
+            }
+        });
+    }
+
+    fn deleted(&self, event: &handles::Event) {
+        let (Some(transfer), Tag { id, readers, .. }) = (event.transfer(), Tag::unpack(event.value())) else { return };
+        if is_partitioned(transfer.function()) {
+            self.partitioned.remove(id);
+        }
+        // Nothing will complete a freed send. A freed receive may still take a message, so it stays open.
+        if event.reason() == handles::Reason::Freed && received(transfer, 0).is_none() {
+            self.state.with(|thread, _| thread.events.write_rare(readers, Event::Done(id)));
+        }
+    }
+}
