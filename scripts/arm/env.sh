@@ -9,7 +9,7 @@ if [ "$1" = mpich-arm ]; then
     flags="-I$QEMU_LD_PREFIX/usr/include/aarch64-linux-gnu/mpich -I$MPI_LIBDIR/fortran/gfortran-mod-15/mpich"
     libraries=-lmpich fortran_libraries=-lmpichfort
 else
-    flags="-I$MPI_LIBDIR/openmpi/include -I$MPI_LIBDIR/fortran/gfortran-mod-15/openmpi -L$MPI_LIBDIR/openmpi/lib -DOMPI_SKIP_MPICXX"
+    flags="-I$MPI_LIBDIR/openmpi/include -I$MPI_LIBDIR/fortran/gfortran-mod-15/openmpi -L$MPI_LIBDIR/openmpi/lib -DOMPI_SKIP_MPICXX="
     libraries=-lmpi fortran_libraries="-lmpi_usempif08 -lmpi_usempi_ignore_tkr -lmpi_mpifh"
     # The emulator has no process_vm_readv.
     export OMPI_MCA_btl_vader_single_copy_mechanism=none

@@ -115,7 +115,9 @@ fn another_thread_may_free_the_handles_of_a_blocked_call() {
 fn invalid_calls_keep_their_codes_and_handlers_run_once_throw_and_jump() {
     for t in each_mpi() {
         t.library("cc", "counter").run(&format!("$MPICXX {STRICT} $FIXTURES/errors.cpp -o errors"));
-        let tools = format!("{OBSERVERS} -t log -t $RUST_EXAMPLES/libcounter.so -t ./libcounter.so");
+        // The examples in Rust are built only for this machine's own processor.
+        let folder = if t.mpi.ends_with("-arm") { "." } else { "$RUST_EXAMPLES" };
+        let tools = format!("{OBSERVERS} -t log -t {folder}/libcounter.so -t ./libcounter.so");
         let job = t.same_as_bare(&tools, "-n 1 ./errors");
         job.says(&[
             "way 0, call 0: class 6, 0 runs",

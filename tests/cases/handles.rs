@@ -38,7 +38,7 @@ fn sends_that_are_complete_at_once_each_keep_their_own_attribute() {
 fn a_sessions_attribute_is_deleted_while_its_file_still_works() {
     for t in each_mpi() {
         let job = t.program("session_file").run("qmpi run -- $MPIEXEC -n 2 ./session_file");
-        if t.mpi == "openmpi" {
+        if t.is_open_mpi_4() {
             job.says(&["has no sessions"]);
         } else {
             assert_eq!(t.run("cat session.log").out, "ab");
@@ -73,7 +73,7 @@ fn relax_lets_null_and_predefined_handles_be_freed() {
         let refused: Vec<&str> = job.out.lines().filter(|line| !line.ends_with(" 1")).collect();
         assert_eq!(
             (job.out.lines().count(), refused),
-            (if t.mpi == "openmpi" { 16 } else { 17 }, vec!["MPI_COMM_WORLD 0", "MPI_COMM_SELF 0"])
+            (if t.is_open_mpi_4() { 16 } else { 17 }, vec!["MPI_COMM_WORLD 0", "MPI_COMM_SELF 0"])
         );
         t.same_as_bare(OBSERVERS, "-n 1 ./frees").says(&["MPI_DOUBLE_INT 0"]);
     }

@@ -10,7 +10,8 @@ const CRATES: [(&str, &[&str]); 9] = [
     ("qmpi-model", &[]),
     ("qmpi-sdk", &["qmpi-model"]),
     ("qmpi-select", &["qmpi-model", "qmpi-sdk"]),
-    ("qmpi-loader", &[]),
+    // Only to have an unsupported processor refused before the loader is compiled.
+    ("qmpi-loader", &["qmpi-model"]),
     ("qmpi-core", &["qmpi-model", "qmpi-sdk", "qmpi-select", "qmpi-loader"]),
     ("qmpi-records", &["qmpi-model"]),
     ("qmpi-tools", &["qmpi-model", "qmpi-sdk", "qmpi-loader", "qmpi-records", "qmpi-tools"]),

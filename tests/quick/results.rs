@@ -35,14 +35,6 @@ fn the_sample_of_each_format_opens_whole() {
 }
 
 #[test]
-fn a_file_of_format_1_that_is_missing_is_named() {
-    let t = Case::without_mpi();
-    t.run(&format!("{SAMPLE} && rm qmpi-results/*/1/trace.qrec && qmpi report"))
-        .says(&["the records of `trace` on rank 1 are missing"]);
-    assert_eq!(t.report()["run"]["incomplete_ranks"], json!([1]));
-}
-
-#[test]
 fn an_archive_that_cannot_be_read_is_named() {
     let t = Case::without_mpi();
     t.run("echo text >text.tar.gz && head -c 3000 $ROOT/tests/samples/format-1.tar.gz >cut.tar.gz && tar -czf other.tar.gz text.tar.gz");

@@ -109,6 +109,11 @@ impl Case {
         self.mpi.starts_with("openmpi")
     }
 
+    /// Whether it is Debian's Open MPI 4, for either processor.
+    pub fn is_open_mpi_4(&self) -> bool {
+        ["openmpi", "openmpi-arm"].contains(&self.mpi.as_str())
+    }
+
     /// A file in the folder.
     pub fn path(&self, name: &str) -> PathBuf {
         self.folder.path().join(name)
