@@ -146,21 +146,16 @@ fn names_rank(ranges: &str, rank: u32) -> bool {
 struct Roll {
     /// Those on which it should have run.
     expected: String,
-    found: FxHashSet<u32>,
-}
-
-#[derive(Clone, Copy)]
-struct RankSeen {
-    pid: u32,
-    /// The number of the list of its instances.
-    list: u32,
+    /// By rank, the low bits of the time at which its process started.
+    found: FxHashMap<u32, u32>,
 }
 
 /// Tells which records are missing, and which are there twice.
 #[derive(Default)]
 struct Attendance {
     by_instance: BTreeMap<String, Roll>,
-    ranks: FxHashMap<u32, RankSeen>,
+    /// By rank, the number of the list of its instances.
+    ranks: FxHashMap<u32, u32>,
     lists: FxHashMap<String, u32>,
     doubled: Vec<u32>,
 }
@@ -169,23 +164,23 @@ impl Attendance {
     /// Returns whether they are the first of their instance on their rank. A host's folder may have been gathered twice.
     fn admit(&mut self, records: &Records) -> bool {
         let (process, rank) = (&records.process, records.rank());
-        let seen = *self.ranks.entry(rank).or_insert_with(|| {
+        self.ranks.entry(rank).or_insert_with(|| {
             let (list, next) = (records.text(process.instances), self.lists.len() as u32);
-            let list = self.lists.get(list).copied().unwrap_or_else(|| *self.lists.entry(list.into()).or_insert(next));
-            RankSeen { pid: process.pid as u32, list }
+            self.lists.get(list).copied().unwrap_or_else(|| *self.lists.entry(list.into()).or_insert(next))
         });
         let instance = records.text(process.instance);
         if !self.by_instance.contains_key(instance) {
             self.by_instance.insert(
                 instance.into(),
-                Roll { expected: records.text(process.ranks).into(), found: FxHashSet::default() },
+                Roll { expected: records.text(process.ranks).into(), found: FxHashMap::default() },
             );
         }
-        let is_first = self.by_instance.get_mut(instance).is_some_and(|roll| roll.found.insert(rank));
-        if !is_first && seen.pid != process.pid as u32 {
+        let earlier =
+            self.by_instance.get_mut(instance).and_then(|roll| roll.found.insert(rank, process.wall_ns as u32));
+        if earlier.is_some_and(|start| start != process.wall_ns as u32) {
             self.doubled.push(rank);
         }
-        is_first
+        earlier.is_none()
     }
 
     fn add_problems(mut self, run: &Run, problems: &mut Vec<Problem>) {
@@ -195,8 +190,9 @@ impl Attendance {
             // The programs of an MPMD job may each have their own tools, which a rank's other records tell.
             let lists_it = self.lists.iter().filter(|(list, _)| list.split('/').any(|name| name == instance));
             let lists_it: FxHashSet<u32> = lists_it.map(|(_, &number)| number).collect();
-            let may_have_run = |rank: &u32| self.ranks.get(rank).is_none_or(|seen| lists_it.contains(&seen.list));
-            let lacking = joined.iter().copied().filter(|rank| !roll.found.contains(rank) && !explained.contains(rank));
+            let may_have_run = |rank: &u32| self.ranks.get(rank).is_none_or(|list| lists_it.contains(list));
+            let lacking =
+                joined.iter().copied().filter(|rank| !roll.found.contains_key(rank) && !explained.contains(rank));
             let ranks: Vec<u32> =
                 lacking.filter(|rank| names_rank(&roll.expected, *rank) && may_have_run(rank)).collect();
             if !ranks.is_empty() {

@@ -34,7 +34,7 @@ fn event() -> impl Strategy<Value = Event> {
                 Sequence::Sends { comm, peer, tag },
                 Sequence::Receives { comm, peer, tag },
             ];
-            Event::Skipped(Skipped { sequence: sequences[kind as usize - 12], count: n, tick: 7 })
+            Event::Skipped(Skipped { sequence: sequences[kind as usize - 12], count: n, tick: site })
         }
     })
 }

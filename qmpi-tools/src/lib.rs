@@ -22,7 +22,8 @@ static JOIN: OnceLock<Result<Join, String>> = OnceLock::new();
 /// The recorder lies beside `libqmpi.so`, even if the tool's own library has been copied elsewhere.
 fn load_recorder() -> Result<Join, String> {
     // SAFETY: the core is never unloaded.
-    let core = qmpi_loader::first_definition("qmpi_tool_position").and_then(|address| unsafe { qmpi_loader::object_at(address) });
+    let core = qmpi_loader::first_definition("qmpi_tool_position")
+        .and_then(|address| unsafe { qmpi_loader::object_at(address) });
     let core = core.ok_or("it needs the libqmpi.so that it came with")?;
     let core = Path::new(OsStr::from_bytes(core.path.to_bytes()));
     let path = core.canonicalize().unwrap_or(core.into()).with_file_name(RECORDER);

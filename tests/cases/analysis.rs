@@ -196,10 +196,8 @@ fn the_real_readers_read_the_exports() {
     needs!(Program("otf2-print"));
     for t in each_mpi() {
         t.program("heat").program("traffic");
-        for (job, summary) in [
-            ("-n 2 ./heat", "400 messages, 400 arrows, 0 backwards"),
-            ("-n 3 ./traffic", "106 messages, 106 arrows, 0 backwards"),
-        ] {
+        for (job, count) in [("-n 2 ./heat", 400), ("-n 3 ./traffic", 106)] {
+            let summary = format!("{count} messages, {count} arrows, 0 backwards");
             t.run(&format!("rm -rf otf2 && qmpi run -t trace -- $MPIEXEC {job} && qmpi export --format perfetto -o p && qmpi export --format otf2 -o otf2"));
             let readers = t.run("python $FIXTURES/read_exports.py p otf2/traces.otf2 && otf2-print --warnings-as-errors otf2/traces.otf2 | grep -c '^ENTER'");
             readers.says(&[&format!("perfetto: {summary}"), &format!("otf2: {summary}"), "MPI_Waitall"]);

@@ -84,7 +84,7 @@ fn the_variables_are_enough_preloaded_linked_or_per_rank() {
                 &job.says(&["chain: application -> counter -> profile -> MPI", "with the ABI of"]).counts("counter"),
                 RING,
             );
-            assert_eq!(t.run("ls out | wc -l; ls out/*").lines(), ["0", "1", "1"]);
+            assert_eq!(t.run("ls out | wc -l; cat out/*/*.ranks").lines(), ["0", "1", "1"]);
         }
     }
 }

@@ -167,3 +167,12 @@ fn receives_that_complete_from_the_middle_outwards_get_their_own_messages() {
     let trace = &t.report()["trace"];
     assert_eq!([&trace["messages"], &trace["waiting_seconds"]], [&json!(40_000), &json!(0.02)]);
 }
+
+#[test]
+fn two_jobs_that_have_shared_a_folder_do_not_pass_for_one() {
+    let t = Case::on_fake("mpich", "");
+    t.program("barriers").run("qmpi run -q -o one -- ./barriers 1 && qmpi run -q -- ./barriers 1");
+    t.run("cp one/*/*.qrec $(echo qmpi-results/*)/other.qrec && qmpi report")
+        .says(&["two jobs have left records of rank 0"]);
+    assert_eq!(t.report()["complete"], json!(false));
+}

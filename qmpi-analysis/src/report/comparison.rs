@@ -167,7 +167,9 @@ impl<'a> Comparison<'a> {
     }
 
     fn is_compared(&self, at: At) -> bool {
-        !self.trace.processes[at.process].was_paused()
+        // Texts that are lost would differ from those of every other rank.
+        let process = &self.trace.processes[at.process];
+        !process.was_paused() && process.records.damage().is_none()
     }
 
     fn arrive(&mut self, id: CollectiveId, member: Member<'a>) {

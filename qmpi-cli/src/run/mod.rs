@@ -106,9 +106,11 @@ pub fn run(RunFlags { tools, output, quiet, command }: &RunFlags) -> Result<Exit
         }
     };
     let status = job.wait(watch_for_alarm).context("cannot wait for the job")?;
-    if *quiet {
+    // A summary stores them too, but there is none of the tools that the program or the site has added.
+    if *quiet || !choices.iter().any(summary::records) {
         runs.store_names();
-    } else {
+    }
+    if !quiet {
         if own_rank.is_some() && status.success() {
             runs.await_other_ranks();
         }

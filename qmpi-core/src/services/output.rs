@@ -77,7 +77,8 @@ impl Destination {
         Ok(if self.root.metadata()?.mode() & libc::S_ISGID != 0 { FOR_THE_GROUP } else { PRIVATE })
     }
 
-    /// Should an earlier job have had the same name, each rank finds its number taken there and moves on alike.
+    /// Should an earlier job have had the same name, each rank finds its number taken there and moves on alike. If that
+    /// job ran on other hosts, the two share the folder, and a report says so.
     fn join_run(&self, life: &LifeCycle, is_spawned: bool) -> io::Result<Place> {
         let name = format!("{}-n{}{}", self.run_prefix, life.world_size(), if is_spawned { "-spawned" } else { "" });
         fs::create_dir_all(&self.root)?;

@@ -92,14 +92,14 @@ impl Context {
         Some(Event::Collective(collective, self.decode_request(bytes)?))
     }
 
-    fn decode_skipped(&mut self, kind: u8, bytes: &mut &[u8]) -> Option<Event> {
+    fn decode_skipped(kind: u8, bytes: &mut &[u8]) -> Option<Event> {
         let (comm, peer, tag) = (number(bytes)?, signed_number(bytes)?, signed_number(bytes)?);
         let sequence = match kind {
             kind::SKIPPED_SENDS => Sequence::Sends { comm, peer, tag },
             kind::SKIPPED_RECEIVES => Sequence::Receives { comm, peer, tag },
             _ => Sequence::Collectives { comm },
         };
-        Some(Event::Skipped(Skipped { sequence, count: number(bytes)?, tick: self.decode_tick(bytes)? }))
+        Some(Event::Skipped(Skipped { sequence, count: number(bytes)?, tick: number(bytes)? }))
     }
 
     /// Reads the numbers of an event of this kind.
@@ -124,7 +124,7 @@ impl Context {
             kind::OPEN => Event::Open(Opened { handle: number(bytes)?, comm: number(bytes)?, path: number(bytes)? }),
             kind::SYNCHRONISED => Event::Synchronised { handle: number(bytes)?, target: signed_number(bytes)? },
             kind::COLLECTIVE => self.decode_collective(bytes)?,
-            kind::SKIPPED_COLLECTIVES..=kind::SKIPPED_RECEIVES => self.decode_skipped(kind, bytes)?,
+            kind::SKIPPED_COLLECTIVES..=kind::SKIPPED_RECEIVES => Self::decode_skipped(kind, bytes)?,
             kind::READERS => return Some(Decoded::Readers(Readers::from_bits_retain(number(bytes)? as u8))),
             0 => return None,
             _ => return Some(Decoded::Unknown),

@@ -96,7 +96,8 @@ impl Context {
                     Sequence::Sends { comm, peer, tag } => (kind::SKIPPED_SENDS, comm, peer, tag),
                     Sequence::Receives { comm, peer, tag } => (kind::SKIPPED_RECEIVES, comm, peer, tag),
                 };
-                put_all(kind, [comm, zigzag(peer.into()), zigzag(tag.into()), count, self.encode_tick(tick)], put)
+                // Its time is whole, because it lies before the events that another reader has had meanwhile.
+                put_all(kind, [comm, zigzag(peer.into()), zigzag(tag.into()), count, tick], put)
             }
         }
     }

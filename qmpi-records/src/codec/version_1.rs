@@ -26,7 +26,7 @@ const MESSAGE_KINDS: [u8; 4] = [kind::SEND, kind::POST, kind::RECEIVE, kind::PRO
 impl Context {
     /// Reads one event and moves `bytes` past it. It returns `None` if they are damaged.
     pub fn decode_version_1(&mut self, bytes: &mut &[u8]) -> Option<Decoded> {
-        let decoded = match *bytes.split_off_first()? {
+        let mut decoded = match *bytes.split_off_first()? {
             code @ MESSAGE.. => {
                 let kind = MESSAGE_KINDS[usize::from(code >> 5 & 3)];
                 let fields = self.decode_fields(kind, (code & 0x1f).into(), bytes)?;
@@ -35,6 +35,11 @@ impl Context {
             MEMBER => Decoded::Event(Event::Member { comm: number(bytes)?, rank: number(bytes)?, size: 0 }),
             code => self.decode_numbers(*KINDS.get(usize::from(code).checked_sub(1)?)?, bytes)?,
         };
+        if let Decoded::Event(Event::Skipped(skipped)) = &mut decoded {
+            // Here its time is a difference like all others.
+            self.tick = self.tick.checked_add(skipped.tick)?;
+            skipped.tick = self.tick;
+        }
         // A part has room after its last event, so one that reaches the end of the bytes has been cut short.
         (!bytes.is_empty()).then_some(decoded)
     }

@@ -5,6 +5,10 @@ use qmpi_records::Writer;
 use qmpi_records::cells::{self, Cell, LISTED_PEERS, Live, Peer};
 use qmpi_sdk::{Call, Function, Kind, Role, Traits, Transfer, mpi, raw};
 
+/// The values of [`cells::CurrentCall::inside`] above 0.
+const ENTERED: u64 = 1;
+const BACK_INSIDE: u64 = 2;
+
 /// One thread's record of its current call.
 #[derive(Clone, Copy)]
 pub struct CurrentCall {
@@ -40,12 +44,17 @@ impl CurrentCall {
         }
         cell.site.set(site.into());
         cell.since.set(tick);
-        cell.inside.set(1);
+        cell.inside.set(ENTERED);
     }
 
     #[inline(always)]
     pub fn is_inside(self) -> bool {
         self.cell.inside.get() != 0
+    }
+
+    /// A call in which others have been made may be one that a signal handler has long since jumped out of.
+    pub fn is_surely_inside(self) -> bool {
+        self.cell.inside.get() == ENTERED
     }
 
     /// What the cell holds now.
@@ -75,6 +84,7 @@ impl CurrentCall {
         cell.stride.set(saved.stride);
         cell.count.set(saved.count);
         cell.since.set(tick);
+        cell.inside.set(BACK_INSIDE);
     }
 
     /// The call has returned.

@@ -86,7 +86,7 @@ impl Group {
     pub fn join(setup: &Setup, tool: RecordingTool) -> Result<Group> {
         setup.want(Want::Output)?;
         let recorder = *started_before(setup).lock().recorder.get_or_insert_with(|| Recorder::new(setup.instance()));
-        let (member, before) = (Member::new(setup, tool, &recorder.writer)?, Group::open_to(setup, tool));
+        let (member, before) = (recorder.add_member(setup, tool)?, Group::open_to(setup, tool));
         let mut group = Group { newest: member, ..before.unwrap_or_else(|| Group::begin(recorder, member)) };
         group.tools |= Tools::only(tool);
         group.members[tool as usize] = Some(member);
@@ -95,8 +95,8 @@ impl Group {
             RecordingTool::Matrix => {}
             RecordingTool::Trace => group.add_reader(setup, Readers::TRACE)?.count_skipped_calls(member),
             RecordingTool::Check => {
-                group.check = Some(Check::new(member)?);
                 group.add_reader(setup, Readers::CHECK)?;
+                group.check = Some(Check::new(member)?);
             }
             RecordingTool::Watchdog => group.watchdog = Some(Watchdog::new(setup, member, recorder)?),
         }

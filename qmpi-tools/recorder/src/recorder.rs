@@ -8,13 +8,15 @@ use crate::sites::{SiteKey, Sites};
 use crate::thread::{InGroup, KnownSite, Position, RecentSite, Thread};
 use parking_lot::Mutex;
 use qmpi_records::{Author, EventLog, RecordingTool, Writer, clock};
-use qmpi_sdk::{Instance, PerThread, mpi};
+use qmpi_sdk::{Instance, PerThread, Result, Setup, mpi};
 
 pub struct Recorder {
     pub writer: Writer,
     pub sites: Mutex<Sites>,
     /// The first of its instances.
     first: Instance,
+    /// A leak checker must find even those that could not start.
+    members: Mutex<Vec<&'static Member>>,
     threads: PerThread<Thread>,
     /// By the thread's number.
     current_calls: Mutex<Vec<CurrentCall>>,
@@ -40,10 +42,17 @@ impl Recorder {
             writer,
             sites: Mutex::default(),
             first,
+            members: Mutex::default(),
             threads: PerThread::default(),
             current_calls: Mutex::default(),
             logs: Mutex::default(),
         }))
+    }
+
+    pub fn add_member(&'static self, setup: &Setup, tool: RecordingTool) -> Result<&'static Member> {
+        let member = Member::new(setup, tool, &self.writer)?;
+        self.members.lock().push(member);
+        Ok(member)
     }
 
     /// Begins a group with its first member.

@@ -92,14 +92,14 @@ impl Watchdog {
             let calls = self.recorder.current_calls();
             // A program whose `main` ends with `pthread_exit` lasts as long as this thread does.
             let mut watching = self.watching.lock();
-            if self.recorder.writer.process.stopped.get() != 0 && !calls.iter().any(|call| call.is_inside()) {
+            if self.recorder.writer.process.stopped.get() != 0 && !calls.iter().any(|call| call.is_surely_inside()) {
                 *watching = false;
                 return;
             }
             drop(watching);
             sightings.resize(calls.len(), Sighting::new(0));
             for (call, sighting) in calls.into_iter().zip(&mut sightings) {
-                if !self.member.is_on() || !call.is_inside() || call.cell.since.get() != sighting.tick {
+                if !self.member.is_on() || !call.is_surely_inside() || call.cell.since.get() != sighting.tick {
                     *sighting = Sighting::new(call.cell.since.get());
                 } else if sighting.first_seen.elapsed() >= self.timeout && !sighting.is_reported {
                     sighting.is_reported = true;

@@ -15,7 +15,7 @@ use layout::Payload;
 pub use lifetimes::Freeing;
 use lifetimes::Lifetimes;
 use qmpi_sdk::table::Shape;
-use qmpi_sdk::{Call, Direction, Function, Handle, Result, Role, Traits};
+use qmpi_sdk::{Call, Direction, Function, Handle, Kind, Result, Role, Traits};
 use signature::Signatures;
 
 pub struct Check {
@@ -24,14 +24,16 @@ pub struct Check {
     signatures: Signatures,
 }
 
-/// Whether `check` looks at a function's calls.
+/// Whether `check` looks at a function's calls. Of many it only keeps that the thread is in them, since they can block.
 #[inline(always)]
 pub fn concerns(function: Function) -> bool {
     use Traits as T;
     let handles = T::MAKES_REQUEST | T::STARTS | T::COMPLETES | T::MAKES | T::FREES;
     function.is(T::MOVES_DATA | T::PROBES | T::LIFE_CYCLE | handles)
+        || function.has(Role::Window)
+        || function.index_of_kind(Kind::File).is_some()
         || buffers::PEEKS.contains(&function)
-        || [Function::CANCEL, Function::PCONTROL].contains(&function)
+        || [Function::CANCEL, Function::PCONTROL, Function::BUFFER_DETACH].contains(&function)
 }
 
 /// The datatype of a collective that MPI reads on this rank. The root's own side is compared with the other ranks'.
