@@ -38,6 +38,14 @@ impl<M> Queue<M> {
         self.sendings.is_empty() && self.claims.is_empty()
     }
 
+    /// Makes an idle queue as new.
+    #[inline]
+    pub fn reset(&mut self) {
+        self.sendings.clear();
+        self.claims.clear();
+        (self.has_skipped_receives, self.is_raced) = (false, false);
+    }
+
     pub fn last_sent(&self) -> Option<&M> {
         self.sendings.last()?.as_ref()
     }

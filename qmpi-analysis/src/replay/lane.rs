@@ -1,12 +1,9 @@
-//! One thread's events during a replay, each with its time.
+//! One thread's events during a replay, and the calls and regions that it is in.
 
+use super::batch::{Batch, Batches};
+use super::observer::At;
 use crate::sites::SiteId;
-use qmpi_records::Stream;
 use qmpi_records::events::Event;
-use std::collections::VecDeque;
-
-/// The most events that are read ahead in search of a time.
-const MAX_AHEAD: usize = 1 << 20;
 
 /// A call or a region that the thread is in.
 #[derive(Clone, Copy)]
@@ -15,53 +12,51 @@ pub enum Frame {
     Region(u64),
 }
 
-#[derive(Clone, Copy)]
-pub struct TimedEvent {
-    pub tick: u64,
-    pub event: Event,
-}
-
 pub struct Lane {
-    pub stream: Stream,
-    /// The time of the last event that was played.
-    pub time: i64,
+    /// Where the thread is, at the time of the last event that was played.
+    pub at: At,
     pub stack: Vec<Frame>,
-    ahead: VecDeque<TimedEvent>,
-    /// The last tick that was read.
-    tick: u64,
+    pub batch: Batch,
+    /// The index of the next event.
+    next: usize,
+    batches: Batches,
 }
 
 impl Lane {
-    pub fn new(stream: Stream, first_tick: u64) -> Lane {
-        Lane { stream, time: i64::MIN, stack: Vec::new(), ahead: VecDeque::new(), tick: first_tick }
+    pub fn new(batches: Batches, at: At) -> Lane {
+        Lane { at, stack: Vec::new(), batch: Batch::default(), next: 0, batches }
     }
 
-    /// What a call starts happens when it is entered. What it completes happens when it is left, so from such an event
-    /// we read on to the next one that has a time.
-    fn read_ahead(&mut self) {
-        for event in self.stream.by_ref() {
-            let completes =
-                matches!(event, Event::Receive(..) | Event::Probe(..) | Event::Done(_) | Event::Synchronised { .. });
-            let needs_later_time = completes || !self.ahead.is_empty();
-            self.tick = event.tick().unwrap_or(self.tick);
-            self.ahead.push_back(TimedEvent { tick: self.tick, event });
-            if event.tick().is_some() || !needs_later_time || self.ahead.len() > MAX_AHEAD {
-                break;
-            }
+    /// The time of the next event, if there is one. Only after this are [`peek`](Self::peek) and
+    /// [`advance`](Self::advance) used.
+    #[inline(always)]
+    pub fn next_time(&mut self) -> Option<i64> {
+        if self.next == self.batch.times.len() {
+            self.batches.advance(&mut self.batch);
+            self.next = 0;
         }
-        for waiting in &mut self.ahead {
-            waiting.tick = self.tick;
-        }
+        self.batch.times.get(self.next).copied()
     }
 
-    pub fn peek(&mut self) -> Option<TimedEvent> {
-        if self.ahead.is_empty() {
-            self.read_ahead();
-        }
-        self.ahead.front().copied()
+    #[inline(always)]
+    pub fn peek(&self) -> &Event {
+        &self.batch.events[self.next]
     }
 
+    #[inline(always)]
     pub fn advance(&mut self) {
-        self.ahead.pop_front();
+        self.next += 1;
+    }
+
+    /// Leaves the innermost frame.
+    #[inline(always)]
+    pub fn pop(&mut self) -> Option<Frame> {
+        let frame = self.stack.pop();
+        let call = self.stack.iter().rev().find_map(|frame| match *frame {
+            Frame::Call { site, entered } => Some((site, entered)),
+            Frame::Region(_) => None,
+        });
+        (self.at.site, self.at.entered) = call.unwrap_or((None, self.at.time));
+        frame
     }
 }

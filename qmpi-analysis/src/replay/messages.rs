@@ -9,6 +9,9 @@ use std::collections::BTreeMap;
 /// With more earlier wildcards than this, a match counts as uncertain without a look at each.
 const MAX_WILDCARDS_SEARCHED: usize = 64;
 
+/// Up to this many queues are kept while they are idle, so that their memory serves the next message.
+const KEPT_QUEUES: usize = 1 << 14;
+
 /// The messages from one rank to another, with one tag, on one communicator.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Channel {
@@ -84,11 +87,15 @@ impl<T> MessageMatcher<T> {
         self.last_number
     }
 
+    #[inline(always)]
     fn with_queue<R>(&mut self, channel: Channel, work: impl FnOnce(&mut Queue<Sent<T>>) -> R) -> R {
         let queue = self.queues.entry(channel).or_default();
         let result = work(queue);
         if queue.is_idle() {
-            self.queues.remove(&channel);
+            queue.reset();
+            if self.queues.len() > KEPT_QUEUES {
+                self.queues.remove(&channel);
+            }
         }
         result
     }
@@ -100,6 +107,7 @@ impl<T> MessageMatcher<T> {
         }
     }
 
+    #[inline(always)]
     pub fn send(&mut self, sent: Sent<T>) {
         self.with_queue(Channel::out_of(sent.at.rank, &sent.message), |queue| {
             queue.is_raced |= queue.last_sent().is_some_and(|last| last.at.thread != sent.at.thread);
@@ -152,11 +160,16 @@ impl<T> MessageMatcher<T> {
     }
 
     /// A receive that was never posted stands behind all that were.
+    #[inline(always)]
     fn order_of(&self, rank: u32, request: RequestId) -> u64 {
+        if request == BLOCKING {
+            return u64::MAX;
+        }
         self.posted.get(&Request { rank, id: request }).map_or(u64::MAX, |posted| posted.order)
     }
 
     /// The message that a receive or a probe gets.
+    #[inline(always)]
     pub fn peek(&self, channel: Channel, request: RequestId) -> Found<&Sent<T>> {
         self.queues.get(&channel).map_or(Found::NotSent, |queue| queue.peek(self.order_of(channel.to as u32, request)))
     }
@@ -186,6 +199,7 @@ impl<T> MessageMatcher<T> {
         receiver.is_some()
     }
 
+    #[inline(always)]
     pub fn receive(&mut self, at: At, message: &Message, request: RequestId) -> Matched<T> {
         let (channel, order) = (Channel::into_rank(at.rank, message), self.order_of(at.rank, request));
         let is_in_doubt = !self.is_only_receiver(at) || self.is_shadowed(channel, order);
@@ -194,7 +208,8 @@ impl<T> MessageMatcher<T> {
             queue.is_raced |= is_in_doubt;
             (queue.receive(order), queue.is_raced)
         });
-        let posted = self.withdraw(at.rank, request).filter(|posted| !posted.is_only_probed);
+        let posted = if request == BLOCKING { None } else { self.withdraw(at.rank, request) }
+            .filter(|posted| !posted.is_only_probed);
         Matched {
             is_certain: !is_raced && sent.as_ref().is_some_and(|sent| sent.message.bytes == message.bytes),
             sent,

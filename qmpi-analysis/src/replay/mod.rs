@@ -5,6 +5,7 @@
 //! line explains is made up for in the second: a host's clock is moved on when a message would arrive before it was sent.
 
 mod alignment;
+mod batch;
 mod causes;
 mod channel;
 mod collectives;

@@ -1,9 +1,10 @@
 //! Takes the threads' events in the order of their times. A receive waits until its send has been played.
 
+use super::batch::Batches;
 use super::causes::CauseFinder;
 use super::channel::Found;
 use super::collectives::CollectiveMatcher;
-use super::lane::{Frame, Lane, TimedEvent};
+use super::lane::{Frame, Lane};
 use super::messages::{Channel, MessageMatcher};
 use super::observer::{At, Observer, Sent};
 use super::trace::{Process, Trace};
@@ -18,7 +19,9 @@ use std::collections::BinaryHeap;
 
 /// All threads' buffers together stay near this many bytes.
 const BUFFERS: usize = 32 << 20;
-const STEPS_BETWEEN_PROGRESS: u64 = 1 << 17;
+/// The batches of all threads together have about this many events.
+const BATCHED_EVENTS: usize = 1 << 18;
+const STEPS_BETWEEN_PROGRESS: u64 = 1 << 19;
 
 /// A thread whose next event can be played.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -27,10 +30,11 @@ struct Turn {
     thread: usize,
 }
 
-/// A thread whose next receive waits for a send that we have not come to.
-struct Parked {
-    channel: Channel,
-    thread: usize,
+#[derive(Clone, Copy, PartialEq)]
+enum FirstReceive {
+    MayWait,
+    /// It is played though its send has not come.
+    Unanswered,
 }
 
 struct Player<'a, O: Observer> {
@@ -47,19 +51,25 @@ struct Player<'a, O: Observer> {
     /// For each rank whose sends are all among its events, how many of its threads have more events.
     senders: FxHashMap<u32, usize>,
     ready: BinaryHeap<Reverse<Turn>>,
-    /// By the sender's rank.
-    parked: FxHashMap<u32, Vec<Parked>>,
+    /// How many events have been played.
+    steps: u64,
+    report_progress: Box<dyn FnMut(u64)>,
+    /// The threads whose next receive waits for a send that we have not come to, by its sender's rank and its channel.
+    parked: FxHashMap<u32, FxHashMap<Channel, Vec<usize>>>,
 }
 
 impl<'a, O: Observer> Player<'a, O> {
     fn new(trace: &'a Trace<'a>, observer: &'a mut O) -> Self {
         let buffer = (BUFFERS / trace.threads.len().max(1)).clamp(1 << 10, 64 << 10);
+        let batch = (BATCHED_EVENTS / trace.threads.len().max(1)).clamp(4, 4096);
         let (mut lanes, mut senders) = (Vec::new(), FxHashMap::default());
-        for process in &trace.processes {
-            let before = lanes.len();
-            lanes.extend(
-                process.records.streams(buffer).map(|stream| Lane::new(stream, process.records.process.first_tick)),
-            );
+        for (index, process) in trace.processes.iter().enumerate() {
+            let (before, clock, time) = (lanes.len(), trace.clock(process.host), i64::MIN);
+            for stream in process.records.streams(buffer) {
+                let at =
+                    At { thread: lanes.len(), process: index, rank: process.rank, time, site: None, entered: time };
+                lanes.push(Lane::new(Batches::new(stream, clock, process.records.process.first_tick, batch), at));
+            }
             if !process.has_uncounted_pauses() {
                 senders.insert(process.rank, lanes.len() - before);
             }
@@ -74,6 +84,11 @@ impl<'a, O: Observer> Player<'a, O> {
             keeps_causality: true,
             senders,
             ready: BinaryHeap::new(),
+            steps: 0,
+            report_progress: (trace.run.progress)(
+                Stage::Merging,
+                trace.processes.iter().map(|process| process.records.event_bytes()).sum(),
+            ),
             parked: FxHashMap::default(),
         }
     }
@@ -82,58 +97,63 @@ impl<'a, O: Observer> Player<'a, O> {
         &self.trace.processes[self.trace.threads[thread].process]
     }
 
-    fn time(&self, thread: usize, tick: u64) -> i64 {
-        let process = self.process(thread);
-        self.trace.wall_time(process, tick).saturating_add(self.offsets[process.host]).max(self.lanes[thread].time)
-    }
-
-    fn at(&self, thread: usize) -> At {
-        let (lane, process) = (&self.lanes[thread], self.trace.threads[thread].process);
-        let outside =
-            At { thread, process, rank: self.process(thread).rank, time: lane.time, site: None, entered: lane.time };
-        let in_call = lane.stack.iter().rev().find_map(|frame| match *frame {
-            Frame::Call { site, entered } => Some(At { site, entered, ..outside }),
-            Frame::Region(_) => None,
-        });
-        in_call.unwrap_or(outside)
+    /// The time of a thread's next event, if it has one.
+    #[inline(always)]
+    fn next_time(&mut self, thread: usize, process: &Process) -> Option<i64> {
+        let lane = &mut self.lanes[thread];
+        Some(lane.next_time()?.saturating_add(self.offsets[process.host]).max(lane.at.time))
     }
 
     /// Leaves frames until this many are left.
-    fn unwind_to(&mut self, thread: usize, depth: usize) {
-        while self.lanes[thread].stack.len() > depth {
-            let at = self.at(thread);
-            match self.lanes[thread].stack.pop() {
-                Some(Frame::Region(id)) => self.observer.region_ends(at, self.process(thread).region_name(id)),
-                _ => self.observer.leave(at),
+    #[inline(always)]
+    fn unwind_to(&mut self, at: At, depth: usize) {
+        let mut at = at;
+        loop {
+            match self.lanes[at.thread].pop() {
+                Some(Frame::Region(id)) => self.observer.region_ends(at, self.process(at.thread).region_name(id)),
+                Some(Frame::Call { .. }) => self.observer.leave(at),
+                None => {}
             }
+            if self.lanes[at.thread].stack.len() <= depth {
+                return;
+            }
+            at = self.lanes[at.thread].at;
         }
     }
 
     /// Leaves the innermost frame of a kind. Those above it were jumped out of.
-    fn leave_innermost(&mut self, thread: usize, is_wanted: impl Fn(&Frame) -> bool) {
-        if let Some(depth) = self.lanes[thread].stack.iter().rposition(is_wanted) {
-            self.unwind_to(thread, depth);
+    #[inline(always)]
+    fn leave_innermost(&mut self, at: At, is_wanted: impl Fn(&Frame) -> bool) {
+        if let Some(depth) = self.lanes[at.thread].stack.iter().rposition(is_wanted) {
+            self.unwind_to(at, depth);
         }
     }
 
-    /// Lets the threads try again that wait for a send of this rank's on a channel that `is_due`.
-    fn wake(&mut self, sender: u32, is_due: impl Fn(Channel) -> bool) {
-        let Some(parked) = self.parked.get_mut(&sender) else { return };
-        for Parked { thread, .. } in parked.extract_if(.., |parked| is_due(parked.channel)) {
-            self.ready.push(Reverse(Turn { time: self.lanes[thread].time, thread }));
+    fn wake(&mut self, threads: impl IntoIterator<Item = usize>) {
+        self.ready.extend(threads.into_iter().map(|thread| Reverse(Turn { time: self.lanes[thread].at.time, thread })));
+    }
+
+    /// Lets the threads try again that wait for a send on this channel.
+    #[inline(always)]
+    fn wake_receivers(&mut self, channel: Channel) {
+        if let Some(threads) =
+            self.parked.get_mut(&(channel.from as u32)).and_then(|by_channel| by_channel.remove(&channel))
+        {
+            self.wake(threads);
         }
     }
 
-    fn schedule(&mut self, thread: usize) {
-        if let Some(next) = self.lanes[thread].peek() {
-            return self.ready.push(Reverse(Turn { time: self.time(thread, next.tick), thread }));
-        }
-        self.unwind_to(thread, 0);
-        let rank = self.process(thread).rank;
-        if let Some(threads_left) = self.senders.get_mut(&rank) {
+    /// A thread has no more events.
+    #[cold]
+    fn finish(&mut self, thread: usize) {
+        let at = self.lanes[thread].at;
+        self.unwind_to(at, 0);
+        if let Some(threads_left) = self.senders.get_mut(&at.rank) {
             *threads_left = threads_left.saturating_sub(1);
-            if *threads_left == 0 {
-                self.wake(rank, |_| true);
+            if *threads_left == 0
+                && let Some(by_channel) = self.parked.remove(&at.rank)
+            {
+                self.wake(by_channel.into_values().flatten());
             }
         }
     }
@@ -145,38 +165,27 @@ impl<'a, O: Observer> Player<'a, O> {
             .all(|rank| self.trace.process_of(rank).is_some_and(|process| process.is_in_step))
     }
 
-    /// The channel on which a thread's next event needs a send that may still come.
-    fn awaited_channel(&self, thread: usize, event: Event) -> Option<Channel> {
-        let (Event::Receive(message, request) | Event::Probe(message, request)) = event else { return None };
-        let channel = Channel::into_rank(self.process(thread).rank, &message);
-        let is_missing = matches!(self.messages.peek(channel, request), Found::NotSent);
-        let may_come = || self.senders.get(&(channel.from as u32)).is_some_and(|&threads_left| threads_left > 0);
-        (is_missing && may_come() && self.is_matched(channel)).then_some(channel)
+    /// Whether a send may still come on a channel.
+    fn may_be_sent(&self, channel: Channel) -> bool {
+        self.senders.get(&(channel.from as u32)).is_some_and(|&threads_left| threads_left > 0)
+            && self.is_matched(channel)
     }
 
-    /// Moves a host's clock on, if a message would otherwise arrive before it was sent.
-    fn keep_causality(&mut self, thread: usize, TimedEvent { tick, event }: TimedEvent) {
-        let (Event::Receive(message, request) | Event::Probe(message, request)) = event else { return };
-        let process = self.process(thread);
-        if let Found::Recorded(sent) = self.messages.peek(Channel::into_rank(process.rank, &message), request) {
-            let too_early = sent.at.time.saturating_sub(self.time(thread, tick)).max(0);
-            self.offsets[process.host] = self.offsets[process.host].saturating_add(too_early);
-        }
-    }
-
+    #[inline(always)]
     fn play_send(&mut self, at: At, message: Message, request: RequestId) {
         let (id, channel) = (self.messages.next_number(), Channel::out_of(at.rank, &message));
         let sent = Sent { id, at, message, attachment: self.observer.send(at, &message, id, request) };
         self.messages.begin_sending(&sent, request);
         if self.is_matched(channel) {
             self.messages.send(sent);
-            self.wake(at.rank, |awaited| awaited == channel);
+            self.wake_receivers(channel);
         }
     }
 
     fn play_collective(&mut self, at: At, collective: &Collective, request: RequestId) {
         // A failed call that moved nothing was refused for its arguments, and the other ranks never see it.
-        let has_failed = self.lanes[at.thread].peek().is_some_and(|next| next.event == Event::Failed);
+        let has_failed = self.next_time(at.thread, self.process(at.thread)).is_some()
+            && *self.lanes[at.thread].peek() == Event::Failed;
         let is_refused = has_failed && collective.sent == 0 && collective.received == 0;
         let is_paired = self.process(at.thread).is_in_step && !is_refused;
         let id = if is_paired { self.collectives.enter(at.rank, collective) } else { None };
@@ -192,7 +201,7 @@ impl<'a, O: Observer> Player<'a, O> {
                 let channel = Channel { from: at.rank as i32, to: peer, comm, tag };
                 if self.is_matched(channel) {
                     self.messages.skip_sends(channel, count);
-                    self.wake(at.rank, |awaited| awaited == channel);
+                    self.wake_receivers(channel);
                 }
             }
             Sequence::Receives { comm, peer, tag } => {
@@ -204,20 +213,29 @@ impl<'a, O: Observer> Player<'a, O> {
         }
     }
 
-    fn play_event(&mut self, at: At, event: Event) {
-        let (thread, process) = (at.thread, self.process(at.thread));
+    /// Plays a thread's next event, whether or not its send has come.
+    #[inline(always)]
+    fn play_event(&mut self, thread: usize, process: &Process, time: i64) {
+        let lane = &mut self.lanes[thread];
+        let (at, event) = (
+            At { time, entered: if lane.at.site.is_some() { lane.at.entered } else { time }, ..lane.at },
+            *lane.peek(),
+        );
+        lane.at.time = time;
+        lane.advance();
         match event {
             Event::Enter { site, .. } => {
                 let site = process.sites.get(site).map(|site| site.id);
-                self.lanes[thread].stack.push(Frame::Call { site, entered: at.time });
+                (lane.at.site, lane.at.entered) = (site, time);
+                lane.stack.push(Frame::Call { site, entered: time });
                 self.observer.enter(At { site, entered: at.time, ..at });
             }
-            Event::Leave { .. } => self.leave_innermost(thread, |frame| matches!(frame, Frame::Call { .. })),
+            Event::Leave { .. } => self.leave_innermost(at, |frame| matches!(frame, Frame::Call { .. })),
             Event::RegionBegin { region, .. } => {
-                self.lanes[thread].stack.push(Frame::Region(region));
+                lane.stack.push(Frame::Region(region));
                 self.observer.region_begins(at, process.region_name(region));
             }
-            Event::RegionEnd { .. } => self.leave_innermost(thread, |frame| matches!(frame, Frame::Region(_))),
+            Event::RegionEnd { .. } => self.leave_innermost(at, |frame| matches!(frame, Frame::Region(_))),
             Event::Send(message, request) => self.play_send(at, message, request),
             Event::Post(message, request) => {
                 self.messages.post(at, &message, request);
@@ -251,46 +269,73 @@ impl<'a, O: Observer> Player<'a, O> {
         }
     }
 
-    /// Plays a thread's next event, whether or not its send has come.
-    fn play_next(&mut self, thread: usize) {
-        let Some(next) = self.lanes[thread].peek() else { return };
-        if self.keeps_causality {
-            self.keep_causality(thread, next);
+    /// Plays a thread's events until another's turn comes first. It returns the thread's next turn, unless the thread has
+    /// ended or waits for a send.
+    fn play_turn(&mut self, thread: usize, mut first_receive: FirstReceive) -> Option<Turn> {
+        let (process, mut has_played) = (self.process(thread), false);
+        while let Some(mut time) = self.next_time(thread, process) {
+            let turn = Turn { time, thread };
+            if has_played && self.ready.peek().is_some_and(|Reverse(other)| *other < turn) {
+                return Some(turn);
+            }
+            if let Event::Receive(message, request) | Event::Probe(message, request) = self.lanes[thread].peek() {
+                let channel = Channel::into_rank(process.rank, message);
+                match self.messages.peek(channel, *request) {
+                    // The message would arrive before it was sent.
+                    Found::Recorded(sent) if sent.at.time > time && self.keeps_causality => {
+                        let offset = &mut self.offsets[process.host];
+                        *offset = offset.saturating_add(sent.at.time.saturating_sub(time));
+                        time = sent.at.time;
+                    }
+                    Found::NotSent if first_receive == FirstReceive::MayWait && self.may_be_sent(channel) => {
+                        self.parked.entry(channel.from as u32).or_default().entry(channel).or_default().push(thread);
+                        return None;
+                    }
+                    _ => {}
+                }
+            }
+            self.play_event(thread, process, time);
+            (has_played, first_receive) = (true, FirstReceive::MayWait);
+            self.steps += 1;
+            if self.steps.is_multiple_of(STEPS_BETWEEN_PROGRESS) {
+                (self.report_progress)(self.lanes.iter().map(|lane| lane.batch.bytes_read).sum());
+            }
         }
-        self.lanes[thread].time = self.time(thread, next.tick);
-        self.lanes[thread].advance();
-        self.play_event(self.at(thread), next.event);
-        self.schedule(thread);
+        self.finish(thread);
+        None
     }
 
-    fn play_or_park(&mut self, thread: usize) {
-        let next = self.lanes[thread].peek();
-        match next.and_then(|next| self.awaited_channel(thread, next.event)) {
-            Some(channel) => self.parked.entry(channel.from as u32).or_default().push(Parked { channel, thread }),
-            None => self.play_next(thread),
-        }
+    /// Any one of the threads that wait for a send.
+    fn unpark_one(&mut self) -> Option<usize> {
+        self.parked.retain(|_, by_channel| {
+            by_channel.retain(|_, threads| !threads.is_empty());
+            !by_channel.is_empty()
+        });
+        self.parked.values_mut().flat_map(FxHashMap::values_mut).find_map(Vec::pop)
     }
 
     fn play_all(&mut self) {
-        let total = self.trace.processes.iter().map(|process| process.records.event_bytes()).sum();
-        let mut report_progress = (self.trace.run.progress)(Stage::Merging, total);
         for thread in 0..self.lanes.len() {
-            self.schedule(thread);
+            let time = self.next_time(thread, self.process(thread)).unwrap_or(i64::MIN);
+            self.ready.push(Reverse(Turn { time, thread }));
         }
-        for steps in 0u64.. {
-            if let Some(Reverse(turn)) = self.ready.pop() {
-                self.play_or_park(turn.thread);
-            } else if let Some(parked) = self.parked.values_mut().find_map(Vec::pop) {
-                // Every thread waits, so this send is not among the events.
-                self.play_next(parked.thread);
-            } else {
-                break;
-            }
-            if steps % STEPS_BETWEEN_PROGRESS == 0 {
-                report_progress(self.lanes.iter().map(|lane| lane.stream.bytes_read).sum());
-            }
+        let mut own_turn = None;
+        loop {
+            // A turn that is handed back takes the place of the earliest, which costs half as much as adding and taking.
+            let earliest = match own_turn {
+                Some(turn) => self.ready.peek_mut().map(|mut earliest| std::mem::replace(&mut earliest.0, turn)),
+                None => self.ready.pop().map(|Reverse(turn)| turn),
+            };
+            own_turn = match earliest {
+                Some(turn) => self.play_turn(turn.thread, FirstReceive::MayWait),
+                None => {
+                    // Every thread waits, so this one's send is not among the events.
+                    let Some(thread) = self.unpark_one() else { break };
+                    self.play_turn(thread, FirstReceive::Unanswered)
+                }
+            };
         }
-        let damaged_lanes = (0..self.lanes.len()).filter(|&thread| self.lanes[thread].stream.damaged);
+        let damaged_lanes = (0..self.lanes.len()).filter(|&thread| self.lanes[thread].batch.is_damaged);
         let damaged_ranks: FxHashSet<i32> = damaged_lanes.map(|thread| self.process(thread).rank as i32).collect();
         for sent in self.messages.unreceived().filter(|sent| !damaged_ranks.contains(&sent.message.peer)) {
             self.observer.unreceived(sent);
@@ -314,7 +359,7 @@ impl<'r> Trace<'r> {
     pub fn play(&self, observer: &mut impl Observer) -> Vec<Problem> {
         let mut player = Player::new(self, observer);
         player.play_all();
-        let damaged = (0..self.threads.len()).filter(|&thread| player.lanes[thread].stream.damaged);
+        let damaged = (0..self.threads.len()).filter(|&thread| player.lanes[thread].batch.is_damaged);
         let problem = |Process { rank, records, .. }: &Process| {
             let file = self.run.shown(records.path());
             Problem {

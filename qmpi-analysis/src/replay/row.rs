@@ -25,6 +25,14 @@ impl<T> Row<T> {
         self.live == 0
     }
 
+    /// It keeps the memory of a short row.
+    #[inline]
+    pub fn clear(&mut self) {
+        self.entries.clear();
+        self.entries.shrink_to(4);
+        self.live = 0;
+    }
+
     /// How many places lie before the entry at this index.
     pub fn places_before(&self, mut index: usize) -> u64 {
         let mut sum = 0u64;

@@ -61,6 +61,28 @@ struct HostClock {
     span: Span,
 }
 
+/// A host's clock with its correction.
+#[derive(Clone, Copy)]
+pub(super) struct Clock {
+    scale: Scale,
+    span: Span,
+    correction: Option<Correction>,
+}
+
+impl Clock {
+    #[inline(always)]
+    fn corrected(&self, time: i64) -> i64 {
+        self.correction
+            .map_or(time, |correction| time.saturating_add(correction.at(self.span.progress(time)).ceil() as i64))
+    }
+
+    /// A tick in nanoseconds since 1970.
+    #[inline(always)]
+    pub fn wall_time(&self, tick: u64) -> i64 {
+        self.corrected(self.scale.wall_time(tick))
+    }
+}
+
 /// In nanoseconds since 1970.
 #[derive(Clone, Copy)]
 pub struct Span {
@@ -144,27 +166,22 @@ impl<'r> Trace<'r> {
         self.clocks.iter().map(|clock| clock.span).collect()
     }
 
-    #[inline]
-    fn corrected(&self, host: usize, time: i64) -> i64 {
-        if self.clocks.len() == 1 {
-            return time;
+    pub(super) fn clock(&self, host: usize) -> Clock {
+        let HostClock { scale, span, .. } = self.clocks[host];
+        Clock {
+            scale,
+            span,
+            correction: Some(self.corrections[host]).filter(|&correction| correction != Correction::default()),
         }
-        time.saturating_add(self.corrections[host].at(self.clocks[host].span.progress(time)).ceil() as i64)
-    }
-
-    /// A process's tick in nanoseconds since 1970, with its host's correction.
-    #[inline]
-    pub(super) fn wall_time(&self, process: &Process, tick: u64) -> i64 {
-        self.corrected(process.host, self.clocks[process.host].scale.wall_time(tick))
     }
 
     /// From the first tool's loading to the last time that any rank has noted.
     pub fn span(&self) -> Span {
         let spans = self.clocks.iter().map(|clock| clock.span).enumerate();
-        let start = spans.clone().map(|(host, span)| self.corrected(host, span.start)).min().unwrap_or(0);
+        let start = spans.clone().map(|(host, span)| self.clock(host).corrected(span.start)).min().unwrap_or(0);
         Span {
             start,
-            end: spans.map(|(host, span)| self.corrected(host, span.end)).fold(start.saturating_add(1), i64::max),
+            end: spans.map(|(host, span)| self.clock(host).corrected(span.end)).fold(start.saturating_add(1), i64::max),
         }
     }
 }

@@ -52,6 +52,8 @@ struct Call {
     left: Cell<Option<i64>>,
     charged_until: Cell<i64>,
     in_inner_calls: Cell<i64>,
+    /// Its own blocking operation.
+    pending: Cell<Option<Pending>>,
 }
 
 /// A send waits for its receive to be posted. We learn of that, and of the call that completes it, in either order.
@@ -75,20 +77,14 @@ enum Pending {
     Collective { id: CollectiveId, needs_only_root: bool },
 }
 
-struct OpenCall {
-    call: Rc<Call>,
-    /// Its own blocking operation.
-    pending: Option<Pending>,
-}
-
-/// One thread's seconds.
+/// One thread's nanoseconds.
 #[derive(Clone, Copy, Default)]
 pub struct ThreadTime {
     pub in_mpi: f64,
     pub waiting: f64,
 }
 
-/// The seconds of one kind of waiting at one site.
+/// The nanoseconds of one kind of waiting at one site.
 #[derive(Default)]
 pub struct Tally {
     pub by_waiter: FxHashMap<u32, f64>,
@@ -104,14 +100,10 @@ pub struct WaitFinder<'a> {
     pub timeline: Option<Timeline>,
     sites: &'a Sites,
     /// By thread.
-    stacks: Vec<Vec<OpenCall>>,
+    stacks: Vec<Vec<Rc<Call>>>,
     /// By rank and request.
     requests: FxHashMap<(u32, RequestId), Pending>,
     collectives: FxHashMap<CollectiveId, OpenCollective>,
-}
-
-fn seconds(nanoseconds: i64) -> f64 {
-    nanoseconds as f64 / 1e9
 }
 
 impl WaitFinder<'_> {
@@ -130,14 +122,14 @@ impl WaitFinder<'_> {
     }
 
     fn current_call(&self, at: At) -> Option<Rc<Call>> {
-        self.stacks[at.thread].last().map(|open| open.call.clone())
+        self.stacks[at.thread].last().cloned()
     }
 
     fn charge(&mut self, call: &Call, kind: WaitKind, cause: Arrival) {
         let (from, until) = (call.charged_until.get(), cause.time.min(call.left.get().unwrap_or(i64::MAX)));
         let Some(site) = call.at.site.filter(|_| until > from && cause.rank != call.at.rank) else { return };
         call.charged_until.set(until);
-        let (waited, tally) = (seconds(until.saturating_sub(from)), self.tallies.entry((kind, site)).or_default());
+        let (waited, tally) = (until.saturating_sub(from) as f64, self.tallies.entry((kind, site)).or_default());
         *tally.by_waiter.entry(call.at.rank).or_default() += waited;
         *tally.by_cause.entry(cause.rank).or_default() += waited;
         self.times[call.at.thread].waiting += waited;
@@ -179,8 +171,8 @@ impl WaitFinder<'_> {
     fn begin(&mut self, at: At, request: RequestId, pending: Pending) {
         if request != BLOCKING {
             self.requests.insert((at.rank, request), pending);
-        } else if let Some(open) = self.stacks[at.thread].last_mut() {
-            open.pending = Some(pending);
+        } else if let Some(call) = self.stacks[at.thread].last() {
+            call.pending.set(Some(pending));
         }
     }
 }
@@ -190,24 +182,30 @@ impl Observer for WaitFinder<'_> {
 
     fn enter(&mut self, at: At) {
         self.calls += 1;
-        let call = Rc::new(Call { at, left: None.into(), charged_until: at.time.into(), in_inner_calls: 0.into() });
-        self.stacks[at.thread].push(OpenCall { call, pending: None });
+        let call = Rc::new(Call {
+            at,
+            left: None.into(),
+            charged_until: at.time.into(),
+            in_inner_calls: 0.into(),
+            pending: None.into(),
+        });
+        self.stacks[at.thread].push(call);
     }
 
     fn leave(&mut self, at: At) {
-        let Some(OpenCall { call, pending }) = self.stacks[at.thread].pop() else { return };
+        let Some(call) = self.stacks[at.thread].pop() else { return };
         call.left.set(Some(at.time));
         let taken = at.time.saturating_sub(call.at.time);
         if let Some(outer) = self.current_call(at) {
             outer.in_inner_calls.set(outer.in_inner_calls.get().saturating_add(taken));
         }
         if !at.site.is_some_and(|site| self.sites.all[site].is(Traits::LIFE_CYCLE)) {
-            self.times[at.thread].in_mpi += seconds(taken.saturating_sub(call.in_inner_calls.get()));
+            self.times[at.thread].in_mpi += taken.saturating_sub(call.in_inner_calls.get()) as f64;
         }
         if let (Some(timeline), Some(site)) = (&mut self.timeline, at.site) {
             timeline.add_call(at.thread, site, call.at.time, at.time);
         }
-        if let Some(pending) = pending {
+        if let Some(pending) = call.pending.take() {
             self.complete(pending, call);
         }
     }

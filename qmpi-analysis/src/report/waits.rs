@@ -15,6 +15,10 @@ use std::sync::Arc;
 /// A rank is named among those that wait if it waits at least this share of the longest.
 const NOTICEABLE: f64 = 0.05;
 
+fn seconds(nanoseconds: f64) -> f64 {
+    nanoseconds / 1e9
+}
+
 /// One kind of waiting at one call site.
 #[derive(Serialize)]
 pub struct Wait {
@@ -35,13 +39,13 @@ pub struct Wait {
 
 impl Wait {
     fn of(kind: WaitKind, site: Arc<Site>, Tally { by_waiter, by_cause }: Tally) -> Wait {
-        let (seconds, longest) = (by_waiter.values().sum(), by_waiter.values().copied().fold(0.0, f64::max));
+        let (total, longest) = (by_waiter.values().sum(), by_waiter.values().copied().fold(0.0, f64::max));
         let mut ranks: Vec<u32> =
             by_waiter.into_iter().filter(|(_, part)| *part >= NOTICEABLE * longest).map(|(rank, _)| rank).collect();
         ranks.sort_unstable();
-        let (for_rank, for_rank_seconds) =
+        let (for_rank, for_that_rank) =
             by_cause.into_iter().max_by(|(_, a), (_, b)| a.total_cmp(b)).unwrap_or_default();
-        Wait { kind, site, seconds, ranks, for_rank, for_rank_seconds }
+        Wait { kind, site, seconds: seconds(total), ranks, for_rank, for_rank_seconds: seconds(for_that_rank) }
     }
 }
 
@@ -87,8 +91,8 @@ fn rank_times(trace: &Trace, times: &[ThreadTime]) -> Vec<RankTime> {
     }
     let mut rank_times = Vec::new();
     for (process, time) in trace.processes.iter().zip(busiest) {
-        let rank_time = RankTime::new(process.rank, recorded_seconds(&process.records), time.in_mpi);
-        rank_times.push(RankTime { waiting_seconds: Some(time.waiting), ..rank_time });
+        let rank_time = RankTime::new(process.rank, recorded_seconds(&process.records), seconds(time.in_mpi));
+        rank_times.push(RankTime { waiting_seconds: Some(seconds(time.waiting)), ..rank_time });
     }
     rank_times
 }
@@ -107,8 +111,8 @@ impl Waits {
         }
         waits.values.finish();
         for time in &finder.times {
-            waits.mpi_seconds += time.in_mpi;
-            waits.waiting_seconds += time.waiting;
+            waits.mpi_seconds += seconds(time.in_mpi);
+            waits.waiting_seconds += seconds(time.waiting);
         }
         waits.rank_times = rank_times(trace, &finder.times);
         waits.efficiency = Efficiency::of(&waits.rank_times);

@@ -25,6 +25,7 @@ const MESSAGE_KINDS: [u8; 4] = [kind::SEND, kind::POST, kind::RECEIVE, kind::PRO
 
 impl Context {
     /// Reads one event and moves `bytes` past it. It returns `None` if they are damaged.
+    #[inline(always)]
     pub fn decode_version_1(&mut self, bytes: &mut &[u8]) -> Option<Decoded> {
         let mut decoded = match *bytes.split_off_first()? {
             code @ MESSAGE.. => {

@@ -6,6 +6,7 @@ use crate::counts::{Row, Stopwatch};
 use crate::current_call::CurrentCall;
 use crate::group::Group;
 use crate::member::{Member, Tools};
+use crate::recorder::GroupState;
 use crate::sites::SiteKey;
 use crate::thread::{KnownSite, Nesting};
 use crate::tracer::{self, Descriptions, Entry, Outcome, Skipping, Traced, Tracer};
@@ -102,19 +103,27 @@ impl<const TOOLS: u8> Link<TOOLS> {
 
     /// `profile` counts the call here, so that one which never returns counts too.
     #[inline(always)]
-    fn enter(&self, call: &Call, function: Function, recording: Tools, transfer: Option<&Transfer>) -> Option<Entered> {
+    fn enter(&self, call: &Call, function: Function, recording: Tools, transfer: Option<Transfer>) -> Option<Entered> {
         let (state, mut traced) = (&self.group.state, self.plan_events(call, function, recording));
         let profile = self.member(RecordingTool::Profile).filter(|_| recording.contains(Tools::PROFILE));
+        // Reading the clock waits for all that came before. After it, the lookups overlap with MPI's own work.
+        let (key, mut tick) = (SiteKey { caller: call.caller(), function }, clock::ticks());
         state.with(
             #[inline(always)]
             |thread, position| {
-                let site = state.site(thread, SiteKey { caller: call.caller(), function }, profile);
+                let site = loop {
+                    if let Some(site) = GroupState::recent_site(thread, key, profile) {
+                        break site;
+                    }
+                    state.find_site(thread, key.caller, function, profile);
+                    tick = clock::ticks();
+                };
                 if let Some(cells) = site.cells.filter(|_| profile.is_some()) {
                     cells.calls.calls.add(1);
                 }
-                let (nesting, current, tick) = (position.begin(call, state.number), position.current, clock::ticks());
+                let (nesting, current) = (position.begin(call, state.number), position.current);
                 if nesting != Nesting::Same {
-                    current.enter(site.id, function, call, transfer, tick);
+                    current.enter(site.id, function, call, transfer.as_ref(), tick);
                 }
                 if let Some((tracer, traced)) = self.tracer().zip(traced.as_mut()) {
                     tracer.enter(&mut thread.events, call, Entry { function, site: site.id, tick, transfer }, traced);
@@ -140,11 +149,11 @@ impl<const TOOLS: u8> Link<TOOLS> {
                     tracer.leave(&mut thread.events, call, traced, outcome, tick);
                 }
                 let (Some(matrix), region) = (matrix, thread.region(RecordingTool::Matrix)) else { return };
-                if call.function().is(Traits::STARTS) {
+                if outcome.function.is(Traits::STARTS) {
                     for transfer in call.transfers() {
                         thread.traffic.add(matrix.cells, region, &transfer);
                     }
-                } else if let Some(transfer) = outcome.transfer {
+                } else if let Some(transfer) = &outcome.transfer {
                     thread.traffic.add(matrix.cells, region, transfer);
                 }
             },
@@ -175,19 +184,19 @@ impl<const TOOLS: u8> Tool for Link<TOOLS> {
         if function == Function::PCONTROL {
             self.obey_pcontrol(call);
         }
+        let is_skipped = self.member(RecordingTool::Trace).is_some()
+            && !recording.contains(Tools::TRACE)
+            && tracer::has_partner(function);
+        let has_transfer = function.is(Traits::MOVES_DATA | Traits::PROBES) && (!recording.is_empty() || is_skipped);
+        let transfer = if has_transfer { call.transfer(0) } else { None };
+        let skipping = self.tracer().filter(|_| is_skipped).map(|tracer| tracer.skip(call));
         let check = self.group.check.filter(|_| Self::TOOLS.contains(Tools::CHECK));
         if let Some(check) = check.filter(|_| !recording.contains(Tools::CHECK) || call.reported()) {
             recording.remove(Tools::CHECK);
             check.overlook(call);
         }
-        let is_skipped = self.member(RecordingTool::Trace).is_some() && !recording.contains(Tools::TRACE);
-        let skipping =
-            self.tracer().filter(|_| is_skipped && tracer::has_partner(function)).map(|tracer| tracer.skip(call));
-        let has_transfer =
-            function.is(Traits::MOVES_DATA | Traits::PROBES) && (!recording.is_empty() || skipping.is_some());
-        let transfer = if has_transfer { call.transfer(0) } else { None };
         let needs_site = !(recording - Tools::MATRIX).is_empty();
-        let entered = if needs_site { self.enter(call, function, recording, transfer.as_ref()) } else { None };
+        let entered = if needs_site { self.enter(call, function, recording, transfer) } else { None };
         let checked = check.zip(entered.as_ref()).filter(|_| recording.contains(Tools::CHECK));
         let freeing = checked.and_then(|(check, entered)| check.before(call, entered.site.id));
         InProgress { recording, transfer, entered, skipping, freeing }
@@ -197,6 +206,10 @@ impl<const TOOLS: u8> Tool for Link<TOOLS> {
     fn after(&self, call: &Call, in_progress: InProgress, error: i32) {
         let InProgress { recording, mut transfer, entered, skipping, freeing } = in_progress;
         let (function, recording) = (call.function(), recording & Self::TOOLS);
+        if let Some(transfer) = &mut transfer {
+            // It is so already. Saying it lets the compiler drop every question about the transfer's function.
+            transfer.function = function.0.into();
+        }
         let entered = entered.filter(|_| Self::TOOLS != Tools::MATRIX);
         let tick = if entered.is_some() { clock::ticks() } else { 0 };
         let _pinned = self.group.state.recorder.writer.pin();
@@ -208,9 +221,9 @@ impl<const TOOLS: u8> Tool for Link<TOOLS> {
             && has_moved_data
             && Self::TOOLS != Tools::MATRIX
             && transfer.as_mut().is_some_and(|transfer| transfer.source != raw::RANK_NONE && call.received(transfer));
-        let outcome = Outcome { error, has_moved_data, transfer: transfer.as_ref(), has_received };
-        let traced = entered.as_ref().and_then(|entered| entered.traced.as_ref());
-        self.leave(call, recording, traced, outcome, tick);
+        let outcome = Outcome { function, error, has_moved_data, transfer, has_received };
+        let traced = entered.and_then(|entered| entered.traced);
+        self.leave(call, recording, traced.as_ref(), outcome, tick);
 
         if let Some(Entered { site, current, nesting, stopwatch, .. }) = entered {
             match nesting {
@@ -226,16 +239,22 @@ impl<const TOOLS: u8> Tool for Link<TOOLS> {
             {
                 cells.calls.ticks.add(stopwatch.stop(tick));
                 if error == 0 {
-                    profile.count_bytes(call, outcome.transfer, Row { site: site.id, region: site.region }, cells);
+                    profile.count_bytes(
+                        call,
+                        function,
+                        transfer.as_ref(),
+                        Row { site: site.id, region: site.region },
+                        cells,
+                    );
                 }
             }
         }
         if let Some(tracer) = self.tracer() {
             if let Some(traced) = traced.filter(|_| error == 0) {
-                tracer.follow(call, traced, skipping);
+                tracer.follow(call, function, traced, skipping);
             }
             if let Some(skipping) = skipping {
-                tracer.leave_skipped(call, skipping, traced, outcome);
+                tracer.leave_skipped(call, skipping, traced.map(|traced| traced.request), outcome);
             }
             if error == 0 && tracer::makes_described(function) {
                 tracer.describe_made(call);

@@ -27,6 +27,9 @@ bitflags::bitflags! {
 }
 
 impl Tools {
+    /// All but `check`, whose own work outweighs what a link can save.
+    pub const QUICK: Tools = Tools::all().difference(Tools::CHECK);
+
     #[inline(always)]
     pub const fn only(tool: RecordingTool) -> Tools {
         Tools::from_bits_retain(1 << tool as u8)

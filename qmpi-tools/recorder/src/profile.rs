@@ -4,7 +4,7 @@ use crate::counts::{Cells, Row};
 use crate::member::Member;
 use crate::recorder::GroupState;
 use qmpi_sdk::handles::{Event, Key, Watcher};
-use qmpi_sdk::{Call, Kind, Result, Setup, Traits, Transfer, Want, raw};
+use qmpi_sdk::{Call, Function, Kind, Result, Setup, Traits, Transfer, Want, raw};
 use std::sync::OnceLock;
 
 pub struct Profile {
@@ -37,8 +37,7 @@ impl Profile {
 
     /// Counts the bytes of a call that has succeeded. The transfer has what a blocking receive has received.
     #[inline(always)]
-    pub fn count_bytes(&self, call: &Call, transfer: Option<&Transfer>, row: Row, cells: Cells) {
-        let function = call.function();
+    pub fn count_bytes(&self, call: &Call, function: Function, transfer: Option<&Transfer>, row: Row, cells: Cells) {
         if function.is(Traits::STARTS) {
             for (transfer, request) in call.transfers().zip(call.handles(Kind::Request)) {
                 self.count_start(&transfer, cells, |key| key.set(Kind::Request, &mut { request }, row.pack()));

@@ -8,7 +8,8 @@ use crate::sites::{SiteKey, Sites};
 use crate::thread::{InGroup, KnownSite, Position, RecentSite, Thread};
 use parking_lot::Mutex;
 use qmpi_records::{Author, EventLog, RecordingTool, Writer, clock};
-use qmpi_sdk::{Instance, PerThread, Result, Setup, mpi};
+use qmpi_sdk::table::hint::cold_path;
+use qmpi_sdk::{Function, Instance, PerThread, Result, Setup, mpi};
 
 pub struct Recorder {
     pub writer: Writer,
@@ -63,10 +64,17 @@ impl Recorder {
     }
 
     #[cold]
+    #[inline(never)]
     fn new_thread(&self) -> Thread {
         let (current, mut all) = (CurrentCall::new(&self.writer), self.current_calls.lock());
+        let (number, log) = (all.len() as u64, self.logs.lock()[0]);
         all.push(current);
-        Thread { number: all.len() as u64 - 1, position: Position::new(current), groups: Vec::new() }
+        Thread {
+            number,
+            position: Position::new(current),
+            first_group: InGroup::new(log, number),
+            other_groups: Vec::new(),
+        }
     }
 
     /// The call that each thread is in, in the order of their numbers.
@@ -108,11 +116,13 @@ impl Recorder {
 }
 
 impl GroupState {
-    #[cold]
     #[inline(never)]
-    fn add_groups(&self, thread: &mut Thread) {
-        let logs = self.recorder.logs.lock();
-        thread.groups.extend(logs[thread.groups.len()..].iter().map(|log| InGroup::new(log, thread.number)));
+    fn among_others<'a>(&self, groups: &'a mut Vec<InGroup>, thread: u64) -> &'a mut InGroup {
+        if groups.len() < self.number {
+            let logs = self.recorder.logs.lock();
+            groups.extend(logs[1 + groups.len()..].iter().map(|log| InGroup::new(log, thread)));
+        }
+        &mut groups[self.number - 1]
     }
 
     /// Runs `work` on this thread's state, with the records pinned. It must not set or delete attributes, whose
@@ -124,31 +134,30 @@ impl GroupState {
             || self.recorder.new_thread(),
             #[inline(always)]
             |thread| {
-                if thread.groups.len() <= self.number {
-                    self.add_groups(thread);
-                }
-                work(&mut thread.groups[self.number], &mut thread.position)
+                let group = if self.number == 0 {
+                    &mut thread.first_group
+                } else {
+                    cold_path();
+                    self.among_others(&mut thread.other_groups, thread.number)
+                };
+                work(group, &mut thread.position)
             },
         )
     }
 
-    /// The site of a call that the thread is making. `profile` is the group's, if it has one that is on.
+    /// The site of a call that the thread is making, if it has just been there. `profile` is the group's, if that is on.
     #[inline(always)]
-    pub fn site(&self, thread: &mut InGroup, key: SiteKey, profile: Option<&Member>) -> KnownSite {
-        let region = thread.region(RecordingTool::Profile);
-        match &thread.recent[InGroup::recent_place(key.caller)] {
-            Some(RecentSite { key: known, site })
-                if *known == key && (profile.is_none() || (site.region == region && site.cells.is_some())) =>
-            {
-                *site
-            }
-            _ => self.find_site(thread, key, profile),
-        }
+    pub fn recent_site(thread: &InGroup, key: SiteKey, profile: Option<&Member>) -> Option<KnownSite> {
+        let RecentSite { key: known, site } = thread.recent[InGroup::recent_place(key.caller)].as_ref()?;
+        let has_row = || site.region == thread.region(RecordingTool::Profile) && site.cells.is_some();
+        (*known == key && (profile.is_none() || has_row())).then_some(*site)
     }
 
+    /// Makes a site a recent one.
     #[cold]
     #[inline(never)]
-    fn find_site(&self, thread: &mut InGroup, key: SiteKey, profile: Option<&Member>) -> KnownSite {
+    pub fn find_site(&self, thread: &mut InGroup, caller: usize, function: Function, profile: Option<&Member>) {
+        let key = SiteKey { caller, function };
         let id =
             *thread.site_ids.entry(key).or_insert_with(|| self.recorder.sites.lock().id(&self.recorder.writer, key));
         let (row, counts) = (Row { site: id, region: thread.region(RecordingTool::Profile) }, &mut thread.counts);
@@ -156,6 +165,5 @@ impl GroupState {
             .map(|profile| counts.known(row).unwrap_or_else(|| counts.add_row(profile.cells, row, key.function)));
         let site = KnownSite { id, region: row.region, cells };
         thread.recent[InGroup::recent_place(key.caller)] = Some(RecentSite { key, site });
-        site
     }
 }

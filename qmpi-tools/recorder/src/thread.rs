@@ -147,6 +147,8 @@ pub struct Thread {
     /// It counts from 0 in the order of the threads' first calls.
     pub number: u64,
     pub position: Position,
-    /// By the group's number.
-    pub groups: Vec<InGroup>,
+    /// As a rule there is only one group, and here it is found without a pointer.
+    pub first_group: InGroup,
+    /// In the order of their numbers.
+    pub other_groups: Vec<InGroup>,
 }

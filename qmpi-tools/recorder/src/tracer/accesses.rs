@@ -5,7 +5,7 @@ use qmpi_records::events::{Access, Event, Opened};
 use qmpi_sdk::{Call, Function, Handle, Kind, Traits, Transfer, args, raw};
 
 /// The read or write that a call has begun, unless its target is `MPI_PROC_NULL`.
-pub fn access(call: &Call, transfer: &Transfer) -> Option<Access> {
+pub fn access(call: &Call, transfer: Transfer) -> Option<Access> {
     let is_file = call.function().is(Traits::FILE_IO);
     let Handle(handle) = call.handles(if is_file { Kind::File } else { Kind::Win }).next()?;
     let target = if transfer.destination == raw::RANK_NONE { transfer.source } else { transfer.destination };

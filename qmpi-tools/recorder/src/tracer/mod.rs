@@ -14,7 +14,7 @@ use messages::{matched, received, sent};
 use partitions::{PartitionedRequests, is_partitioned};
 use qmpi_records::events::{BLOCKING, Collective, Event, Readers, RequestId};
 use qmpi_sdk::handles::{self, Key, Watcher};
-use qmpi_sdk::{Call, Function, Kind, Operation, Result, Role, Traits, Transfer, mpi, raw};
+use qmpi_sdk::{Call, Function, Kind, Result, Role, Traits, Transfer, mpi, raw};
 use std::sync::atomic::AtomicU64;
 use tags::{Tag, Tags};
 use while_off::WhileOff;
@@ -41,17 +41,19 @@ pub struct Traced {
     /// They know `request` from a matching probe.
     probed: Readers,
     descriptions: Descriptions,
-    request: RequestId,
+    pub request: RequestId,
 }
 
 /// How a call has ended.
 #[derive(Clone, Copy)]
-pub struct Outcome<'a> {
+pub struct Outcome {
+    /// It comes apart from the call, so that the compiler may know it.
+    pub function: Function,
     pub error: i32,
     /// It has succeeded, or is a receive that has taken a message too long for its buffer.
     pub has_moved_data: bool,
     /// Its first operation.
-    pub transfer: Option<&'a Transfer>,
+    pub transfer: Option<Transfer>,
     /// The transfer has the true source, tag and size of a message that was received or found.
     pub has_received: bool,
 }
@@ -102,12 +104,12 @@ impl Tracer {
         if !traced.framed.is_empty() {
             events.write(traced.framed, Event::Enter { site: site.into(), tick });
         }
-        let needs_id = function.is(Traits::MAKES_REQUEST) || function.operation() == Operation::MatchingProbe;
+        let needs_id = function.is(Traits::MAKES_REQUEST) || function.blocking() == Function::MPROBE;
         if needs_id && traced.request == BLOCKING {
             traced.request = events.new_request_id(&self.next_request_ids);
         }
         if function.is(Traits::COLLECTIVE) {
-            enter_collective(events, call, transfer.copied(), *traced);
+            enter_collective(events, call, transfer, *traced);
         } else if let Some(transfer) = transfer {
             events.describe_comm(transfer.comm_id, || call.comm());
         }
@@ -118,7 +120,7 @@ impl Tracer {
         if call.function().is(Traits::STARTS) {
             for (transfer, Tag { id, signature, readers: tagged }) in self.started(call) {
                 let descriptions = Descriptions { sent: signature, received: signature, op: 0 };
-                begin_operation(events, readers & tagged, &transfer, id, descriptions);
+                begin_operation(events, readers & tagged, transfer, id, descriptions);
             }
         } else {
             for tag in call.handles(Kind::Request).filter_map(|request| self.tags.of_request(request)) {
@@ -130,18 +132,18 @@ impl Tracer {
     /// Records what a call has done, and that it ends.
     #[inline(always)]
     pub fn leave(&self, events: &mut Events, call: &Call, traced: &Traced, outcome: Outcome, tick: u64) {
-        let (function, Traced { readers, framed, request, descriptions, .. }) = (call.function(), *traced);
+        let (function, Traced { readers, framed, request, descriptions, .. }) = (outcome.function, *traced);
         if !outcome.has_moved_data {
             events.write_rare(framed, Event::Failed);
-        } else if let Some(transfer) = outcome.transfer {
+        } else if let Some(transfer) = &outcome.transfer {
             if function.is(Traits::ONE_SIDED | Traits::FILE_IO) {
-                if let Some(access) = accesses::access(call, transfer) {
+                if let Some(access) = accesses::access(call, *transfer) {
                     events.write_rare(readers & Readers::TRACE, Event::Access(access, request));
                 }
             } else if !function.is(Traits::MAKES_REQUEST) {
                 leave_blocking(events, function, traced, transfer, outcome.has_received);
             } else if outcome.error == 0 {
-                begin_operation(events, readers, transfer, request, descriptions);
+                begin_operation(events, readers, *transfer, request, descriptions);
             }
         } else if function.is(Traits::STARTS) || function == Function::CANCEL {
             self.leave_start_or_cancel(events, call, readers);
@@ -168,15 +170,15 @@ impl Tracer {
 
     /// After a recorded call has succeeded, tags the request or the message that it has made.
     #[inline(always)]
-    pub fn follow(&self, call: &Call, traced: &Traced, skipping: Option<Skipping>) {
-        let (function, Traced { request: id, descriptions, mut readers, .. }) = (call.function(), *traced);
+    pub fn follow(&self, call: &Call, function: Function, traced: Traced, skipping: Option<Skipping>) {
+        let Traced { request: id, descriptions, mut readers, .. } = traced;
         if function.is(Traits::MAKES_REQUEST) {
             let signature = if function.is(Traits::SENDS) { descriptions.sent } else { descriptions.received };
             if skipping.is_some() && while_off::follows_request_of(function) {
                 readers |= Readers::TRACE;
             }
             self.follow_request(call, Tag { id, signature, readers });
-        } else if function.operation() == Operation::MatchingProbe && call.values_of(Role::Flag).all(|flag| flag != 0) {
+        } else if function.blocking() == Function::MPROBE && call.values_of(Role::Flag).all(|flag| flag != 0) {
             self.tags.set_on_message(call, Tag { id, signature: 0, readers });
         }
     }
@@ -217,11 +219,11 @@ pub fn makes_described(function: Function) -> bool {
 
 /// Where and when a call begins. The function comes apart from the call, so that the compiler may know it.
 #[derive(Clone, Copy)]
-pub struct Entry<'a> {
+pub struct Entry {
     pub function: Function,
     pub site: SiteId,
     pub tick: u64,
-    pub transfer: Option<&'a Transfer>,
+    pub transfer: Option<Transfer>,
 }
 
 /// A collective is written before it runs, because one that does not match may never return.
@@ -265,14 +267,14 @@ fn leave_blocking(events: &mut Events, function: Function, traced: &Traced, tran
 fn begin_operation(
     events: &mut Events,
     readers: Readers,
-    transfer: &Transfer,
+    transfer: Transfer,
     request: RequestId,
     descriptions: Descriptions,
 ) {
-    if let Some(message) = sent(transfer, descriptions.sent) {
+    if let Some(message) = sent(&transfer, descriptions.sent) {
         events.write(readers, Event::Send(message, request));
     }
-    if let Some(message) = received(transfer, descriptions.received) {
+    if let Some(message) = received(&transfer, descriptions.received) {
         events.write(readers, Event::Post(message, request));
     }
 }

@@ -2,7 +2,7 @@
 
 use qmpi_records::events::{Readers, RequestId};
 use qmpi_sdk::handles::Key;
-use qmpi_sdk::{Call, Function, Handle, Kind, Operation};
+use qmpi_sdk::{Call, Function, Handle, Kind};
 use std::sync::OnceLock;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -50,7 +50,7 @@ impl Tags {
     /// That of the matching probe which has taken the message of an `MPI_Mrecv` or `MPI_Imrecv`, if it was recorded.
     #[inline(always)]
     pub fn of_probed(&self, call: &Call, function: Function) -> Option<Tag> {
-        let key = self.key.get().filter(|_| function.operation() == Operation::MatchedReceive)?;
+        let key = self.key.get().filter(|_| function.blocking() == Function::MRECV)?;
         key.get(Kind::Message, call.handles(Kind::Message).next()?).ok()?.map(Tag::unpack)
     }
 

@@ -3,7 +3,7 @@
 use super::messages::{matched, received, sent};
 use super::skipped::SkippedOperations;
 use super::tags::Tag;
-use super::{Outcome, Traced, Tracer};
+use super::{Outcome, Tracer};
 use crate::member::Member;
 use parking_lot::Mutex;
 use qmpi_records::cells::Flags;
@@ -97,9 +97,9 @@ impl Tracer {
     }
 
     /// The id of the request that a call has made. If `check` has recorded the call, the request has its tag already.
-    fn skipped_request(&self, call: &Call, traced: Option<&Traced>) -> Option<RequestId> {
-        if let Some(traced) = traced {
-            return Some(traced.request);
+    fn skipped_request(&self, call: &Call, tagged: Option<RequestId>) -> Option<RequestId> {
+        if tagged.is_some() {
+            return tagged;
         }
         let id = self.state.with(|thread, _| thread.events.new_request_id(&self.next_request_ids))?;
         self.follow_request(call, Tag { id, signature: 0, readers: Readers::TRACE });
@@ -108,8 +108,8 @@ impl Tracer {
 
     /// Counts what such a call has done.
     #[inline(never)]
-    pub fn leave_skipped(&self, call: &Call, skipping: Skipping, traced: Option<&Traced>, outcome: Outcome) {
-        let (function, Outcome { error, transfer, has_moved_data, .. }) = (call.function(), outcome);
+    pub fn leave_skipped(&self, call: &Call, skipping: Skipping, tagged: Option<RequestId>, outcome: Outcome) {
+        let (Outcome { function, error, has_moved_data, .. }, transfer) = (outcome, outcome.transfer.as_ref());
         if function.is(Traits::COLLECTIVE) {
             // A failed call that moved nothing was refused for its arguments, and the other ranks never see it.
             let is_seen = error == 0 || transfer.is_some_and(|transfer| transfer.bytes() > 0);
@@ -123,7 +123,7 @@ impl Tracer {
                 self.skip_start(&transfer, tag.id);
             }
         } else if follows_request_of(function) {
-            if let Some((id, transfer)) = self.skipped_request(call, traced).zip(transfer) {
+            if let Some((id, transfer)) = self.skipped_request(call, tagged).zip(transfer) {
                 self.skip_start(transfer, id);
             }
         } else if let Some(transfer) = transfer {
