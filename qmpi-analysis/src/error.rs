@@ -30,6 +30,11 @@ pub enum Error {
         instance.as_ref().map_or(String::new(), |name| format!(" named `{name}`"))
     )]
     NoTrace { run: String, instance: Option<String> },
+    #[error(
+        "{run} has no profile{}; record one with `qmpi run -t profile`",
+        instance.as_ref().map_or(String::new(), |name| format!(" named `{name}`"))
+    )]
+    NoProfile { run: String, instance: Option<String> },
     #[error("cannot read the trace in {run}: {problem}")]
     UnreadableTrace { run: String, problem: String },
     #[error("cannot export to {}", output.display())]

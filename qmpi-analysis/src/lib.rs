@@ -38,4 +38,4 @@ pub use error::{Error, Result};
 pub use progress::{Progress, Stage};
 pub use run::{Run, RunFolder};
 pub use scan::Problem;
-pub use sites::Site;
+pub use sites::{CallPath, Frame, Site};

@@ -5,7 +5,7 @@
 
 use crate::progress::Stage;
 use crate::run::{Run, Source};
-use crate::sites::{Addresses, LocalSites, Site, SiteId, Sites, Unresolved};
+use crate::sites::{Addresses, CallIds, LocalSites, Site, Sites, Unresolved};
 use crate::words;
 use qmpi_records::cells::CurrentCall;
 use qmpi_records::{Gaps, RecordingTool, Records, ResultFile};
@@ -124,7 +124,7 @@ impl Host {
     }
 }
 
-fn resolve(processes: Vec<Process>, ids: &[SiteId]) -> Vec<Recorded> {
+fn resolve(processes: Vec<Process>, ids: &[CallIds]) -> Vec<Recorded> {
     let mut recorded = Vec::new();
     for Process { instances, sites } in processes {
         let sites = Arc::new(sites.resolve(ids));
@@ -262,6 +262,6 @@ impl Run {
     pub fn store_names(&self) {
         let mut sites = Sites::of(self);
         scan(self, Purpose::Names, &mut sites, |_, _| (), |()| ());
-        sites.store(self);
+        sites.places.store(self);
     }
 }

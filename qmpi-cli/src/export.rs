@@ -7,11 +7,12 @@ use qmpi_analysis::export::{self, Format};
 use std::process::ExitCode;
 
 pub fn write(flags: &ExportFlags) -> Result<ExitCode> {
-    let (format, advice) = match flags.format {
-        ExportFormat::Perfetto => (Format::Perfetto, "; open it at ui.perfetto.dev"),
-        ExportFormat::Otf2 => (Format::Otf2, ""),
+    let (run, instance, output) = (results::find(&flags.run)?, flags.instance.as_deref(), &flags.output);
+    let (exported, advice) = match flags.format {
+        ExportFormat::Perfetto => (export::write(&run, instance, Format::Perfetto, output)?, "; open it at ui.perfetto.dev"),
+        ExportFormat::Otf2 => (export::write(&run, instance, Format::Otf2, output)?, ""),
+        ExportFormat::Folded => (export::write_folded(&run, instance, output)?, "; draw it with flamegraph.pl, or open it at speedscope.app"),
     };
-    let exported = export::write(&results::find(&flags.run)?, flags.instance.as_deref(), format, &flags.output)?;
     for problem in &exported.problems {
         text::say(problem);
     }

@@ -21,7 +21,7 @@ pub enum Command {
     Run(RunFlags),
     /// Report on a run
     Report(ReportFlags),
-    /// Write a run's trace for Perfetto, or for Vampir and Scalasca
+    /// Write a run's trace for Perfetto, Vampir or Scalasca, or its profile for a flame graph
     Export(ExportFlags),
     /// Show where each rank of a running or killed job stands
     Status {
@@ -110,10 +110,10 @@ pub struct ExportFlags {
     pub run: RunFolders,
     #[arg(long, value_enum, ignore_case = true)]
     pub format: ExportFormat,
-    /// A file for Perfetto; a new folder for OTF2
+    /// A file; for OTF2 a new folder
     #[arg(short, long, value_name = "PATH")]
     pub output: PathBuf,
-    /// Which instance of the trace tool, if there are several
+    /// Which instance of the tool, if there are several
     #[arg(long, value_name = "NAME")]
     pub instance: Option<String>,
 }
@@ -124,6 +124,9 @@ pub struct RunFolders {
     /// The default is QMPI_OUTPUT, else qmpi-results
     #[arg(value_name = "DIR")]
     pub folders: Vec<PathBuf>,
+    /// A library or a source folder that counts as your own code, as any part of its path. * stands for anything
+    #[arg(long, value_name = "PATTERN")]
+    pub mine: Vec<String>,
 }
 
 #[derive(Args)]
@@ -154,6 +157,7 @@ pub enum ReportFormat {
 pub enum ExportFormat {
     Perfetto,
     Otf2,
+    Folded,
 }
 
 #[derive(Clone, Copy, ValueEnum)]

@@ -28,13 +28,14 @@ fn progress_bar(stage: Stage, total: u64) -> Box<dyn FnMut(u64)> {
     })
 }
 
-pub fn find(RunFolders { folders }: &RunFolders) -> Result<Run> {
+pub fn find(RunFolders { folders, mine }: &RunFolders) -> Result<Run> {
     let default = [qmpi_select::output_root()];
     let mut run = Run::find(if folders.is_empty() { &default } else { folders })?;
     if let Some(name) = &run.chosen_as_newest {
         text::say(&format!("this is the newest run that recorded anything, {name}"));
     }
     run.progress = progress_bar;
+    run.mine = mine.clone();
     Ok(run)
 }
 

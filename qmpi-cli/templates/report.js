@@ -199,8 +199,9 @@ function tables(title, className, columns, rows) {
 const { run, instances } = report;
 const each = (tool, work) => instances.filter(({ data }) => data.tool === tool).forEach((instance) =>
   work(instance.data, (title) => (instance.name === tool ? title : `${title} (${instance.name})`), instance));
-const site = [["Call site", place], ["Function", (row) => row.function]];
-const stats = [["Calls", (r) => r.calls, count], ["Bytes", (r) => r.bytes, bytes], ["Time", (r) => r.seconds, seconds],
+const site = [["Call site", (row) => place(row) + (row.region ? ` in ${row.region}` : "")], ["Function", (row) => (row.via ? `${row.via} > ` : "") + row.function]];
+const totals = [["Calls", (r) => r.calls, count], ["Bytes", (r) => r.bytes, bytes], ["Time", (r) => r.seconds, seconds]];
+const stats = [...totals,
   ...["min", "mean", "max"].map((key) => [`Rank ${key}`, (r) => r.per_rank.seconds[key], seconds])];
 const named = (object) => Object.entries(object).map(([name, row]) => ({ ...row, name }));
 
@@ -221,7 +222,12 @@ each("trace", (data, title, instance) => {
   tables(title("Waiting"), "", [...site, ["Kind", (w) => w.kind.replace("_", " ")], ["Time", (w) => w.seconds, seconds], ["Who waits", (w) => ranks(w.ranks)], ["For rank", (w) => w.for_rank, String]], data.waits);
 });
 each("profile", (data, title) => {
+  if (data.lines.some((row) => row.via)) tables(title("Your lines"), "", [...site, ...stats], data.lines);
   tables(title("Call sites"), "", [...site, ...stats], data.sites);
+  tables(title("Call tree"), "", [["Frame", (r) => "\u2003".repeat(r.depth) + (r.symbol ?? r.object ?? "?") + (r.line ? ` (${r.file}:${r.line})` : "")], ...totals], data.call_tree);
+  tables(title("Communicators"), "", [["Communicator", (c) => c.name], ["Ranks", (c) => c.size, count], ...totals], data.communicators);
+  tables(title("Files"), "", [["File", (f) => f.path], ["Read", (f) => f.bytes_read, bytes], ["Written", (f) => f.bytes_written, bytes], ["Time", (f) => f.seconds, seconds],
+    ["Per second", (f) => f.bytes_per_second, bytes], ["Collective", (f) => f.collective.calls, count], ["Independent", (f) => f.independent.calls, count]], data.files);
   messageSizes(title("Message sizes"), data.functions);
   tables(title("Regions"), "half", [["Region", (r) => r.path.join(" / ")], ["Entries", (r) => r.entries, count], ["Rank mean", (r) => r.seconds_per_rank.mean, seconds],
     ["Rank max", (r) => r.seconds_per_rank.max, seconds], ["In MPI", (r) => r.mpi.seconds / r.seconds || 0, percent], ["Bytes", (r) => r.mpi.bytes, bytes]], data.region_tree);

@@ -109,15 +109,27 @@ impl Image {
     pub fn build_id(&self) -> Option<&[u8]> {
         let mut headers = self.headers.iter().filter(|header| header.p_type == elf::PT_NOTE);
         headers.find_map(|header| {
-            let start = Some(self.base + header.p_vaddr as usize).filter(|&start| self.contains(start))?;
-            // SAFETY: the notes lie in one of the object's segments, which is mapped and is not written.
-            let bytes = unsafe { std::slice::from_raw_parts(start as *const u8, header.p_memsz as usize) };
+            let bytes = self.bytes_from(self.base + header.p_vaddr as usize)?.get(..header.p_memsz as usize)?;
             let notes =
                 NoteIterator::<elf::FileHeader64<NativeEndian>>::new(NativeEndian, header.p_align, bytes).ok()?;
             let is_build_id =
                 |note: &Note<_>| note.name() == elf::ELF_NOTE_GNU && note.n_type(NativeEndian) == elf::NT_GNU_BUILD_ID;
             notes.map_while(Result::ok).find(is_build_id).map(|note| note.desc())
         })
+    }
+
+    /// Its `.eh_frame_hdr`, through which the unwind information of an address is found.
+    pub fn unwind_index(&self) -> Option<&[u8]> {
+        let index = self.segments(elf::PT_GNU_EH_FRAME).next()?.addresses;
+        self.bytes_from(index.start)?.get(..index.len())
+    }
+
+    /// Its bytes from an address to the end of that segment. They are meant to be ones that nothing writes.
+    pub fn bytes_from(&self, address: usize) -> Option<&[u8]> {
+        let mut readable = self.segments(elf::PT_LOAD).filter(|segment| segment.flags & elf::PF_R != 0);
+        let end = readable.find(|segment| segment.addresses.contains(&address))?.addresses.end;
+        // SAFETY: the range lies in one of the object's segments, which is mapped and can be read.
+        Some(unsafe { std::slice::from_raw_parts(address as *const u8, end - address) })
     }
 
     /// Its last writable segment, which holds its variables.

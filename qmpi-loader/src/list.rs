@@ -76,6 +76,21 @@ pub fn with_frozen_list<T>(work: impl FnOnce(&FrozenList) -> T) -> T {
     result.expect("the program itself is always listed")
 }
 
+impl FrozenList {
+    /// All loaded objects, the program first.
+    ///
+    /// # Safety
+    /// Each stays loaded while its image is used to read its memory.
+    pub unsafe fn objects(&self) -> Vec<Object> {
+        let mut objects = Vec::new();
+        each_entry::<()>(|entry| {
+            objects.push(Object { image: entry.image(), path: entry.path().into() });
+            ControlFlow::Continue(())
+        });
+        objects
+    }
+}
+
 /// The object at an address, and whether it is the program. It allocates nothing.
 ///
 /// # Safety

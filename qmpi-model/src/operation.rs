@@ -124,6 +124,11 @@ impl Function {
         }
     }
 
+    /// Whether it is a read or a write that all ranks of a file make together. The standard marks that only in the names.
+    pub fn is_collective_io(self) -> bool {
+        self.is(Traits::FILE_IO) && ["_all", "_ordered"].iter().any(|mark| self.name().contains(mark))
+    }
+
     /// Which collective it is, if it is one.
     #[inline]
     pub const fn collective(self) -> Option<Collective> {

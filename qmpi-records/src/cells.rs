@@ -207,8 +207,10 @@ cells! {
         modified,
         /// Its build id in hexadecimal, as a text, if it has one.
         build_id,
+        /// 1 for the program. It is 0 for a library, and in version 1.
+        is_program,
     }
-    /// A function called from one place.
+    /// A function called by one path, in one region.
     5 Site {
         /// Its number in this process.
         id,
@@ -222,6 +224,10 @@ cells! {
         offset,
         /// In version 1, the innermost open region.
         region,
+        /// The innermost frame of the call's path, or 0 if only this one is known.
+        path,
+        /// The name of the innermost open region, as a text, or 0.
+        region_name,
     }
     /// A named region inside its parent. Region 0 is the whole run.
     6 Region {
@@ -296,6 +302,8 @@ cells! {
         bytes,
         /// The innermost open region.
         region,
+        /// The [`Subject`] that they act on, or 0.
+        subject,
     }
     /// The sizes of one thread's messages through one function.
     12 Sizes {
@@ -303,6 +311,8 @@ cells! {
         function,
         /// Bucket 0 counts empty messages, and bucket `n` those of 2^(n-1) to 2^n - 1 bytes.
         buckets[SIZE_BUCKETS],
+        /// The file that they were read from or written to, as a [`Subject`], or 0.
+        file,
     }
     /// One thread's traffic with one peer in one region.
     13 Pair {
@@ -370,6 +380,56 @@ cells! {
         log,
         /// Which of that log's [`Readers`](crate::events::Readers) it is.
         reader,
+    }
+    /// A return address on a path. It comes after the frames outside it.
+    18 Frame {
+        /// Its number in this process, among these and the [`PythonFrame`]s.
+        id,
+        /// The next frame outwards, or 0.
+        outer,
+        /// The module that it lies in, or 0.
+        module,
+        /// The address less the module's base.
+        offset,
+    }
+    /// A line of Python on a path.
+    19 PythonFrame {
+        /// Its number in this process.
+        id,
+        /// The next frame outwards, or 0.
+        outer,
+        /// The file, as a text.
+        file,
+        /// The function's name, as a text.
+        function,
+        /// The line's number.
+        line,
+    }
+    /// A file; or all communicators of one size that have one name or, without a name, were made at one site.
+    20 Subject {
+        /// Its number in this instance.
+        id,
+        /// The communicator's name or the file's path, as a text, or 0.
+        name,
+        /// Where the communicator was made, or 0.
+        site,
+        /// How many members the communicator has. It is 0 for a file.
+        size,
+    }
+    /// One thread's time in `Wait` and `Test` calls that completed a request of one [`Subject`].
+    21 Awaited {
+        /// The subject.
+        subject,
+        /// The time.
+        ticks,
+    }
+}
+
+impl PythonFrame {
+    /// Whether a file is the interpreter's or an installed package's, and so not the user's own.
+    pub fn is_installed(file: &str) -> bool {
+        let folders = ["/site-packages/", "/dist-packages/", "/lib/python3", "/lib64/python3"];
+        file.starts_with("<frozen ") || folders.iter().any(|folder| file.contains(folder))
     }
 }
 

@@ -897,6 +897,7 @@ int qmpi_provide(qmpi_tool *tool, int function);
 #define QMPI_WANT_OUTPUT 1   /* qmpi_output_directory; QMPI_ERR_OUTPUT if QMPI_OUTPUT cannot be written */
 #define QMPI_WANT_RECEIVES 2 /* a qmpi_transfer for each receive request */
 #define QMPI_WANT_REQUESTS 4 /* a qmpi_transfer, and a handle of its own, for every request */
+#define QMPI_WANT_PATHS 8    /* qmpi_call_path, shared with the other tools that want it */
 int qmpi_want(qmpi_tool *tool, int what);
 /* With QMPI_WANT_OUTPUT, a path in the run that is the same on all ranks of this host. Add an ending of your own to it, for
  * a file that they share. NULL until MPI is up. */
@@ -959,6 +960,27 @@ int qmpi_request_transfer(qmpi_handle request, qmpi_transfer *transfer); /* see 
 /* After qmpi_next has succeeded: the bytes that this process sends in the call or, if none, receives; and the peer. */
 int64_t qmpi_call_bytes(const qmpi_call *call);
 int qmpi_call_peer(const qmpi_call *call);
+
+/* Call paths. A path is a small number that stands for a frame and the path outside it, for as long as the process lives. */
+
+#define QMPI_MAX_DEPTH 128
+typedef uint32_t qmpi_path;
+typedef struct qmpi_frame {
+    const char *object;   /* as it was loaded; "" for the program; NULL in Python, and for code that is in no object */
+    const char *build_id; /* the object's, in hexadecimal; "" if it has none */
+    uintptr_t offset;     /* the return address, less the object's base */
+    const char *file, *function; /* in Python; else NULL */
+    int line;
+    qmpi_path outer; /* 0 after the outermost frame */
+    uint64_t spare_[2];
+} qmpi_frame;
+/* The path of the call that this thread is in, with at most `depth` frames; 0 means QMPI_MAX_DEPTH. Its innermost frame is
+ * call->caller. Python's frames take the place of the interpreter's own. Returns 0 if there is no room for a new path. */
+qmpi_path qmpi_call_path(const qmpi_call *call, int depth);
+/* Reads a path's innermost frame, whose strings last for ever. Returns 0 for the path 0. */
+int qmpi_path_frame(qmpi_path path, qmpi_frame *frame);
+/* NULL, or a sentence for the user about what paths lack: room, or the frames of a Python that is not known. */
+const char *qmpi_path_shortfall(void);
 
 /* Handles, as words. */
 

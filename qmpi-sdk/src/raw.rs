@@ -30,7 +30,7 @@ constants! {
     KEY_INVALID = 0, KEY_OP_FUNCTION = 1, OP_C = 0, OP_C_LARGE = 1, OP_FORTRAN = 2, OP_FORTRAN_LARGE = 3,
     BINDING_C = 0, BINDING_FORTRAN = 1, BINDING_F08 = 2, FN_ALL = -1,
     CALL_REPORTED = 1, CALL_BEFORE = 2, CALL_AFTER = 4,
-    WANT_OUTPUT = 1, WANT_RECEIVES = 2, WANT_REQUESTS = 4,
+    WANT_OUTPUT = 1, WANT_RECEIVES = 2, WANT_REQUESTS = 4, WANT_PATHS = 8, MAX_DEPTH = 128,
     ORIGIN_NULL = 0, ORIGIN_PREDEFINED = 1, ORIGIN_USER = 2,
 }
 
@@ -209,6 +209,27 @@ pub struct CommInfo {
     pub spare: c_int,
 }
 
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct Frame {
+    pub object: *const c_char,
+    pub build_id: *const c_char,
+    pub offset: usize,
+    pub file: *const c_char,
+    pub function: *const c_char,
+    pub line: c_int,
+    pub outer: u32,
+    pub spare: [u64; 2],
+}
+
+impl Frame {
+    /// All zeros.
+    pub const NONE: Frame = {
+        let null = std::ptr::null();
+        Frame { object: null, build_id: null, offset: 0, file: null, function: null, line: 0, outer: 0, spare: [0; 2] }
+    };
+}
+
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Deletion {
@@ -267,6 +288,10 @@ unsafe extern "C-unwind" {
     pub fn qmpi_call_peer(call: *const Call) -> c_int;
     pub fn qmpi_call_comm(call: *const Call, info: *mut CommInfo) -> c_int;
     pub fn qmpi_call_world_rank(call: *const Call, rank: c_int) -> c_int;
+
+    pub fn qmpi_call_path(call: *const Call, depth: c_int) -> u32;
+    pub safe fn qmpi_path_frame(path: u32, frame: &mut Frame) -> c_int;
+    pub safe fn qmpi_path_shortfall() -> *const c_char;
 
     pub fn qmpi_handle_origin(kind: c_int, handle: Handle) -> c_int;
     pub fn qmpi_call_made(call: *const Call, index: c_int, handle: *mut Handle) -> c_int;

@@ -14,6 +14,8 @@ pub enum Want {
     Receives = raw::WANT_RECEIVES as isize,
     /// A transfer, and a handle of its own, for every request.
     Requests = raw::WANT_REQUESTS as isize,
+    /// [`Call::path`](crate::Call::path), shared with the other tools that want it.
+    Paths = raw::WANT_PATHS as isize,
 }
 
 /// An instance while it is being made.

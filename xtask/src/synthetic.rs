@@ -56,7 +56,7 @@ impl Rank {
         process.stopped.set(self.end);
         let path = writer.text(std::env::current_exe().unwrap_or_default().as_os_str().as_encoded_bytes());
         let size = std::fs::metadata("/proc/self/exe").map_or(0, |file| file.len());
-        writer.cell(cells::Module { id: 1, path, size, modified: u64::MAX, build_id: 0 });
+        writer.cell(cells::Module { id: 1, path, size, modified: u64::MAX, build_id: 0, is_program: 1 });
         for ((name, traits), id) in FUNCTIONS.into_iter().cycle().zip(1..=sites) {
             writer.cell(cells::Site {
                 id,
@@ -64,7 +64,7 @@ impl Rank {
                 traits,
                 module: 1,
                 offset: 0x10_0000 + 64 * id,
-                region: 0,
+                ..Cell::zero()
             });
         }
     }

@@ -1,10 +1,12 @@
-//! A trace in other tools' formats, written as it is replayed.
+//! A run in other tools' formats. A trace is written as it is replayed.
 
+mod folded;
 mod otf2;
 mod perfetto;
 
 use crate::error::{Error, Result};
 use crate::replay::Trace;
+use crate::report::{Instance, Report, Timelines};
 use crate::run::Run;
 use crate::scan::{Problem, Purpose, Recorded, scan};
 use crate::sites::Sites;
@@ -48,11 +50,21 @@ fn read_trace(run: &Run, wanted: Option<&str>, sites: &mut Sites) -> Result<(Vec
     Ok((traces, problems))
 }
 
+/// Writes the call paths of the instance of `profile` that has this name, or else of the first, for a flame graph.
+pub fn write_folded(run: &Run, wanted: Option<&str>, output: &Path) -> Result<Exported> {
+    let report = Report::of(run, Timelines::Without)?;
+    let mut instances = report.instances.iter().filter(|(name, _)| wanted.is_none_or(|wanted| wanted.trim().eq_ignore_ascii_case(name)));
+    let profile = instances.find_map(|(_, instance)| if let Instance::Profile(profile) = instance { Some(profile) } else { None });
+    let profile = profile.ok_or_else(|| Error::NoProfile { run: run.title(), instance: wanted.map(String::from) })?;
+    std::fs::write(output, folded::text(profile)).map_err(|source| Error::Export { output: output.into(), source })?;
+    Ok(Exported { path: output.into(), problems: report.run.problems })
+}
+
 /// Writes the instance of `trace` that has this name, or else the first.
 pub fn write(run: &Run, instance: Option<&str>, format: Format, output: &Path) -> Result<Exported> {
     let mut sites = Sites::of(run);
     let (recorded, mut problems) = read_trace(run, instance, &mut sites)?;
-    sites.store(run);
+    sites.places.store(run);
     let trace = Trace::of(run, recorded, &sites);
     let (written, path) = match format {
         Format::Perfetto => (perfetto::write(&trace, &sites, output), output.into()),

@@ -225,7 +225,7 @@ impl<'a, O: Observer> Player<'a, O> {
         lane.advance();
         match event {
             Event::Enter { site, .. } => {
-                let site = process.sites.get(site).map(|site| site.id);
+                let site = process.sites.get(site).map(|site| site.id());
                 (lane.at.site, lane.at.entered) = (site, time);
                 lane.stack.push(Frame::Call { site, entered: time });
                 self.observer.enter(At { site, entered: at.time, ..at });

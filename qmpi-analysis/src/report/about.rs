@@ -179,7 +179,7 @@ impl Facts {
             let times = words::several(counts.values().fold(0, |sum: u64, &count| sum.saturating_add(count)), "time");
             about.notes.push(format!("{note} ({times} on {})", words::ranks(counts.keys())));
         }
-        about.notes.append(&mut sites.notes);
+        about.notes.append(&mut sites.places.notes);
         for spawned in &run.spawned {
             about.notes.push(format!("spawned ranks are kept apart, in {}", run.shown(&spawned.0).display()));
         }

@@ -18,7 +18,7 @@ pub struct Check {
 }
 
 fn add_own_findings(findings: &mut Findings, process: &Process) {
-    let (records, site_of) = (&process.records, |id: u64| process.sites.get(id).map(|site| site.id));
+    let (records, site_of) = (&process.records, |id: u64| process.sites.get(id).map(|site| site.id()));
     for cell in records.all::<cells::Finding>().filter(|cell| cell.count > 0) {
         let Some(site) = site_of(cell.site).filter(|_| !records.text(cell.kind).is_empty()) else { continue };
         let fault = Fault { kind: records.text(cell.kind).into(), site, other: site_of(cell.other) };

@@ -74,7 +74,7 @@ fn balance(efficiency: &Efficiency, run_seconds: f64) -> Option<String> {
 }
 
 fn slowest_site(profile: &Profile) -> Option<String> {
-    let row = profile.sites.iter().find(|row| !row.site.is(Traits::LIFE_CYCLE))?;
+    let row = profile.lines.iter().find(|row| !row.site.is(Traits::LIFE_CYCLE))?;
     Some(format!(" The slowest call site is {}, with {} over all ranks.", row.site, seconds(row.stats.total.seconds)))
 }
 

@@ -6,9 +6,12 @@ mod comparison;
 mod headlines;
 mod launch;
 mod matrix;
+mod paths;
 mod profile;
 mod signatures;
+mod sizes;
 mod spread;
+mod subjects;
 mod sums;
 mod timeline;
 mod values;
@@ -20,7 +23,10 @@ pub use check::Check;
 pub use comparison::Finding;
 pub use launch::{Launch, Process};
 pub use matrix::{Amount, Collective, Matrix, Pair, Pairs, Traffic};
-pub use profile::{Branch, Bucket, FunctionRow, Profile, Region, SiteRow};
+pub use paths::{PathRow, TreeRow};
+pub use profile::{Branch, FunctionRow, Profile, Region, SiteRow};
+pub use sizes::Bucket;
+pub use subjects::{Accesses, Communicator, File};
 pub use spread::{Efficiency, PerRank, RankTime, Spread, Stats, Totals, ratio};
 pub use timeline::{Timeline, Timelines};
 pub use values::{Value, Values};
@@ -110,7 +116,7 @@ impl Report {
     pub fn of(run: &Run, timelines: Timelines) -> Result<Report> {
         let (mut sites, mut sums, mut instances) = (Sites::of(run), Sums::default(), BTreeMap::new());
         let problems = scan(run, Purpose::Everything, &mut sites, Sums::of_host, |host| sums.merge(host));
-        sites.store(run);
+        sites.places.store(run);
         let Some((ranks, mut about)) = sums.facts.finish(run, &mut sites) else {
             let problem = problems.into_iter().next().map(|problem| problem.message);
             return Err(Error::NothingReadable { run: run.title(), problem });

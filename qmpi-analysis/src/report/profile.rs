@@ -1,28 +1,19 @@
 //! Merges the ranks' profiles.
 
 use super::about::recorded_seconds;
+use super::paths::{PathRow, TreeRow, call_tree};
+use super::sizes::{Bucket, Sizes};
 use super::spread::{Efficiency, RankTime, Spread, Stats, Totals};
+use super::subjects::{Communicator, File, SubjectSums};
 use super::values::Values;
 use crate::scan::Recorded;
 use crate::sites::{RegionPaths, Site, SiteId, Sites, distinct_names, region_paths};
 use qmpi_model::Traits;
-use qmpi_records::cells::{self, SIZE_BUCKETS};
-use qmpi_records::{Records, clock::Scale};
+use qmpi_records::{Records, cells, clock::Scale};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use serde::Serialize;
 use std::collections::BTreeMap;
 use std::sync::Arc;
-
-/// Messages of about the same size.
-#[derive(Serialize)]
-pub struct Bucket {
-    /// The least size that counts here.
-    pub min_bytes: u64,
-    /// The greatest.
-    pub max_bytes: u64,
-    /// How many there were.
-    pub messages: u64,
-}
 
 /// All calls to one function.
 #[derive(Default, Serialize)]
@@ -75,8 +66,18 @@ pub struct Branch {
 pub struct Profile {
     /// By name.
     pub functions: BTreeMap<String, FunctionRow>,
-    /// The slowest first.
+    /// By the innermost line of the user's own code. This list and the next four have the slowest first.
+    pub lines: Vec<SiteRow>,
+    /// By the immediate caller.
     pub sites: Vec<SiteRow>,
+    /// By the whole path.
+    pub paths: Vec<PathRow>,
+    /// By communicator.
+    pub communicators: Vec<Communicator>,
+    /// By file.
+    pub files: Vec<File>,
+    /// From the program's start down.
+    pub call_tree: Vec<TreeRow>,
     /// By name, wherever each is nested.
     pub regions: BTreeMap<String, Region>,
     /// Each outer region before those inside it.
@@ -93,11 +94,14 @@ pub struct Profile {
 /// The sums of some ranks.
 #[derive(Default)]
 pub struct ProfileSums {
-    /// Without its functions, its sites and its tree.
+    /// Without what the other fields hold.
     profile: Profile,
     sites: FxHashMap<SiteId, Stats>,
+    lines: FxHashMap<SiteId, Stats>,
+    paths: FxHashMap<u32, Totals>,
+    subjects: SubjectSums,
     functions: BTreeMap<String, Stats>,
-    sizes: BTreeMap<String, [u64; SIZE_BUCKETS]>,
+    sizes: BTreeMap<String, Sizes>,
     tree: BTreeMap<Vec<String>, Region>,
 }
 
@@ -146,18 +150,15 @@ impl RegionTime {
     }
 }
 
-fn add_sizes(sums: &mut [u64; SIZE_BUCKETS], counts: [u64; SIZE_BUCKETS]) {
-    for (sum, count) in sums.iter_mut().zip(counts) {
-        *sum = sum.saturating_add(count);
+/// The slowest first.
+fn site_rows(stats: FxHashMap<SiteId, Stats>, sites: &Sites, ranks: u32) -> Vec<SiteRow> {
+    let mut rows = Vec::new();
+    for (id, mut stats) in stats.into_iter().filter(|(_, stats)| stats.total.calls > 0) {
+        stats.finish(ranks);
+        rows.push(SiteRow { site: sites.all[id].clone(), stats });
     }
-}
-
-fn buckets(counts: &[u64; SIZE_BUCKETS]) -> Vec<Bucket> {
-    let bucket = |(index, &messages): (usize, &u64)| {
-        let max_bytes = if index == SIZE_BUCKETS - 1 { i64::MAX as u64 } else { (1 << index) - 1 };
-        Bucket { min_bytes: (1 << index) / 2, max_bytes, messages }
-    };
-    counts.iter().enumerate().map(bucket).filter(|bucket| bucket.messages > 0).collect()
+    rows.sort_by(|a, b| b.stats.total.seconds.total_cmp(&a.stats.total.seconds).then_with(|| a.site.cmp(&b.site)));
+    rows
 }
 
 impl ProfileSums {
@@ -179,18 +180,24 @@ impl ProfileSums {
         let (rank, scale) = (records.rank(), Scale::of(&records.process));
         let mut by_site: FxHashMap<SiteId, Totals> =
             FxHashMap::with_capacity_and_hasher(self.sites.len().min(1024), FxBuildHasher);
+        let mut by_line = by_site.clone();
         let mut seconds_by_thread: FxHashMap<u64, f64> = FxHashMap::default();
         for cell in records.all::<cells::Calls>() {
             let Some(local) = local_sites.get(cell.site) else { continue };
             let (site, totals) =
-                (&sites[local.id], Totals { calls: cell.calls, bytes: cell.bytes, seconds: scale.seconds(cell.ticks) });
-            *by_site.entry(local.id).or_default() += totals;
+                (&sites[local.id()], Totals { calls: cell.calls, bytes: cell.bytes, seconds: scale.seconds(cell.ticks) });
+            *by_site.entry(local.ids.site as SiteId).or_default() += totals;
+            *by_line.entry(local.ids.line as SiteId).or_default() += totals;
+            *self.paths.entry(local.ids.path).or_default() += totals;
             if !site.is(Traits::LIFE_CYCLE) {
                 *seconds_by_thread.entry(cell.thread).or_default() += totals.seconds;
             }
-            if let Some(path) = paths.get(&cell.region.max(local.region)) {
+            if let Some(path) = paths.get(&cell.region.max(local.region.into())) {
                 self.add_to_regions(path, &site.function, totals);
             }
+        }
+        for (id, totals) in by_line {
+            self.lines.entry(id).or_default().add(rank, totals);
         }
         let mut by_function: FxHashMap<&str, Totals> = FxHashMap::default();
         for (id, totals) in by_site {
@@ -227,8 +234,9 @@ impl ProfileSums {
         self.add_calls(recorded, sites, &paths);
         self.add_region_times(records, &paths);
         for cell in records.all::<cells::Sizes>() {
-            add_sizes(slot(&mut self.sizes, records.text(cell.function), || [0; SIZE_BUCKETS]), cell.buckets);
+            slot(&mut self.sizes, records.text(cell.function), Sizes::default).add(cell.buckets);
         }
+        self.subjects.add(recorded, sites);
         self.profile.values.add(records);
     }
 
@@ -237,11 +245,18 @@ impl ProfileSums {
         for (id, stats) in other.sites {
             self.sites.entry(id).or_default().merge(stats);
         }
+        for (id, stats) in other.lines {
+            self.lines.entry(id).or_default().merge(stats);
+        }
+        for (id, totals) in other.paths {
+            *self.paths.entry(id).or_default() += totals;
+        }
+        self.subjects.merge(other.subjects);
         for (name, stats) in other.functions {
             self.functions.entry(name).or_default().merge(stats);
         }
         for (name, counts) in other.sizes {
-            add_sizes(self.sizes.entry(name).or_insert([0; SIZE_BUCKETS]), counts);
+            self.sizes.entry(name).or_default().add(counts.0);
         }
         for (path, region) in other.tree {
             self.tree.entry(path).or_default().merge(region);
@@ -257,16 +272,16 @@ impl ProfileSums {
         let mut profile = self.profile;
         profile.rank_times.sort_unstable_by_key(|time| time.rank);
         let ranks = profile.rank_times.len() as u32;
-        for (id, mut stats) in self.sites.into_iter().filter(|(_, stats)| stats.total.calls > 0) {
-            stats.finish(ranks);
-            profile.sites.push(SiteRow { site: sites.all[id].clone(), stats });
-        }
-        profile
-            .sites
-            .sort_by(|a, b| b.stats.total.seconds.total_cmp(&a.stats.total.seconds).then_with(|| a.site.cmp(&b.site)));
+        profile.sites = site_rows(self.sites, sites, ranks);
+        profile.lines = site_rows(self.lines, sites, ranks);
+        let paths = self.paths.into_iter().filter(|(_, total)| total.calls > 0);
+        profile.paths = paths.map(|(id, total)| PathRow { path: sites.paths.all[id as usize].clone(), total }).collect();
+        profile.paths.sort_by(|a, b| b.total.seconds.total_cmp(&a.total.seconds).then_with(|| a.path.cmp(&b.path)));
+        profile.call_tree = call_tree(&profile.paths);
+        (profile.communicators, profile.files) = self.subjects.finish();
         for (name, mut stats) in self.functions {
             stats.finish(ranks);
-            let sizes = self.sizes.get(&name).map(buckets).unwrap_or_default();
+            let sizes = self.sizes.get(&name).map(Sizes::buckets).unwrap_or_default();
             profile.functions.insert(name, FunctionRow { stats, sizes });
         }
         for region in profile.regions.values_mut() {

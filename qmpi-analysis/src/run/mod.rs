@@ -20,6 +20,8 @@ pub struct Run {
     pub progress: Progress,
     /// Its name, if it was chosen as the newest of several.
     pub chosen_as_newest: Option<String>,
+    /// Patterns of libraries and source files that count as the user's own code, beside the program and the script.
+    pub mine: Vec<String>,
     folders: Vec<RunFolder>,
     archives: Vec<Unpacked>,
     /// In the order of their lowest ranks.
@@ -77,7 +79,7 @@ impl Run {
         let mut sources: Vec<Source> = folders.iter().flat_map(RunFolder::sources).collect();
         sources.sort_by_key(|source| source.ranks.first().copied());
         let run =
-            Run { progress: progress::silent, chosen_as_newest: None, folders, archives, sources, spawned: Vec::new() };
+            Run { progress: progress::silent, chosen_as_newest: None, mine: Vec::new(), folders, archives, sources, spawned: Vec::new() };
         if let [first, others @ ..] = &run.folders[..]
             && let Some(other) = others.iter().find(|other| other.has_own_name() && other.name() != first.name())
             && first.has_own_name()

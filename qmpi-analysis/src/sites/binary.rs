@@ -1,5 +1,7 @@
 //! Finds the program or library that a job ran, and its debug information, and looks addresses up in them.
 
+use super::symbols::readable;
+use addr2line::gimli;
 use object::{Object, ObjectSymbol, ReadCache};
 use serde::{Deserialize, Serialize};
 use std::env::var_os;
@@ -24,10 +26,22 @@ pub struct Build {
 
 /// What a binary says about one return address.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Place {
     /// The calling function.
     pub symbol: Option<String>,
     /// The source file's whole path.
+    pub path: Option<String>,
+    pub line: Option<u32>,
+    /// The functions that the address lies in, with readable names: those that have been inlined, from the inside out,
+    /// and then the one that holds them.
+    pub functions: Vec<InFunction>,
+}
+
+/// A function, and the line in it that makes a call.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct InFunction {
+    pub name: Option<String>,
     pub path: Option<String>,
     pub line: Option<u32>,
 }
@@ -140,16 +154,35 @@ impl Build {
 }
 
 impl Binary {
+    fn functions_at(&self, call: u64) -> Vec<InFunction> {
+        let (mut functions, mut frames) = (Vec::new(), self.lines.as_ref().and_then(|lines| lines.find_frames(call).ok()));
+        while let Some(addr2line::Frame { function, location, .. }) = frames.as_mut().and_then(|frames| frames.next().ok()?) {
+            let name = function.and_then(|function| {
+                use gimli::{DW_LANG_Fortran03, DW_LANG_Fortran08, DW_LANG_Fortran77, DW_LANG_Fortran90, DW_LANG_Fortran95};
+                let fortran = [DW_LANG_Fortran77, DW_LANG_Fortran90, DW_LANG_Fortran95, DW_LANG_Fortran03, DW_LANG_Fortran08];
+                Some(readable(&function.raw_name().ok()?, function.language.is_some_and(|language| fortran.contains(&language))))
+            });
+            let (path, line) = location.and_then(|at| at.file.zip(at.line)).unzip();
+            functions.push(InFunction { name, path: path.map(String::from), line });
+        }
+        functions
+    }
+
     /// `offset` is a return address, which may already belong to the next line.
     pub fn locate(&self, offset: u64) -> Place {
         let call = offset.saturating_sub(1);
-        let symbol =
-            self.functions.iter().find(|symbol| symbol.addresses.contains(&call)).map(|Symbol { name, .. }| {
-                let name = addr2line::demangle_auto(name.into(), None);
-                name.split('(').find(|part| !part.is_empty()).unwrap_or_default().to_owned()
-            });
-        let location = self.lines.as_ref().and_then(|lines| lines.find_location(call).ok()?);
-        let (path, line) = location.and_then(|at| at.file.zip(at.line)).unzip();
-        Place { symbol, path: path.map(String::from), line }
+        let raw_symbol = self.functions.iter().find(|symbol| symbol.addresses.contains(&call)).map(|symbol| &symbol.name);
+        let symbol = raw_symbol.map(|name| {
+            let name = addr2line::demangle_auto(name.into(), None);
+            name.split('(').find(|part| !part.is_empty()).unwrap_or_default().to_owned()
+        });
+        let mut functions = self.functions_at(call);
+        if functions.is_empty() {
+            functions.push(InFunction::default());
+        }
+        if let Some(holder) = functions.last_mut().filter(|holder| holder.name.is_none()) {
+            holder.name = raw_symbol.map(|name| readable(name, false));
+        }
+        Place { symbol, path: functions[0].path.clone(), line: functions[0].line, functions }
     }
 }

@@ -1,134 +1,150 @@
-//! Turns addresses into source lines, and gives equal call sites of all ranks one id.
+//! Turns addresses into source lines, and gives equal call sites and equal paths of all ranks one id.
 
 mod addresses;
 mod binary;
+mod frames;
+mod places;
 mod regions;
 mod site;
 mod stored;
+mod symbols;
 
-pub use addresses::{Addresses, LocalSites, SiteId, Unresolved};
+pub use addresses::{Addresses, CallIds, LocalSites, SiteId, Unresolved};
+pub use frames::{CallPath, Frame};
 pub use regions::{RegionPaths, distinct_names, region_paths};
 pub use site::Site;
 
 use crate::run::Run;
-use addresses::CallAddress;
-use binary::{Binary, Build, Place};
+use addresses::{CallAddress, Location, MAX_DEPTH, Numbered, PathNode};
+use binary::Place;
+use frames::{Object, OwnCode, file_name};
+use places::Places;
 use qmpi_model::Function;
 use rustc_hash::FxHashMap;
-use std::cell::OnceCell;
 use std::sync::Arc;
-use stored::StoredNames;
-
-fn file_name(path: &str) -> String {
-    path.rsplit('/').next().unwrap_or_default().into()
-}
-
-struct Module {
-    build: Build,
-    /// It is opened when a line is needed that the run has not stored.
-    binary: OnceCell<Result<Binary, &'static str>>,
-    has_note: bool,
-}
-
-#[derive(PartialEq, Eq, Hash)]
-struct CallKey {
-    module: usize,
-    offset: u64,
-    function: String,
-}
 
 #[derive(Default)]
 pub struct Sites {
     /// By id.
     pub all: Vec<Arc<Site>>,
-    /// Why some have no source lines.
-    pub notes: Vec<String>,
-    stored: StoredNames,
+    pub paths: Numbered<Arc<CallPath>>,
+    pub places: Places,
+    own_code: OwnCode,
+    /// Those of all hosts so far.
+    known: Addresses,
+    /// By the index among the known calls.
+    call_ids: Vec<CallIds>,
+    frames: FxHashMap<Location, Vec<Arc<Frame>>>,
     ids: FxHashMap<Site, SiteId>,
-    by_address: FxHashMap<CallKey, SiteId>,
-    module_indices: FxHashMap<Build, usize>,
-    modules: Vec<Module>,
 }
 
 impl Sites {
     /// None yet, but with the names that the run has stored.
     pub fn of(run: &Run) -> Sites {
-        Sites { stored: StoredNames::load(&run.names_files()), ..Sites::default() }
+        Sites { places: Places::of(run), own_code: OwnCode::new(&run.mine), ..Sites::default() }
     }
 
-    /// Stores in the run what has been looked up.
-    pub fn store(&self, run: &Run) {
-        if let Some(path) = run.names_files().first() {
-            // A run that may not be written still gives its report, for as long as its binaries are there.
-            let _ = self.stored.save(path);
-        }
+    /// An inlined line lies in several functions, and is still one site.
+    fn id(&mut self, site: Site) -> u32 {
+        *self.ids.entry(Site { symbol: None, ..site.clone() }).or_insert_with(|| {
+            self.all.push(Arc::new(site));
+            self.all.len() - 1
+        }) as u32
     }
 
-    fn module_index(&mut self, build: Build) -> usize {
-        *self.module_indices.entry(build).or_insert_with_key(|build| {
-            self.modules.push(Module { build: build.clone(), binary: OnceCell::new(), has_note: false });
-            self.modules.len() - 1
+    fn frames_at(&mut self, location: Location) -> &[Arc<Frame>] {
+        let Sites { known, own_code, places, .. } = self;
+        self.frames.entry(location).or_insert_with(|| match location {
+            // The machinery of `import` is of no interest.
+            Location::Python { file, .. } if known.texts.all[file].starts_with("<frozen ") => Vec::new(),
+            Location::Python { file, function, line } => {
+                vec![own_code.python_frame(&known.texts.all[file], &known.texts.all[function], line).into()]
+            }
+            Location::Native { module, offset } => {
+                let module = &known.modules.all[module];
+                let object = Object { path: &module.build.path, is_program: module.is_program };
+                own_code.native_frames(object, offset, places.find(&module.build, offset)).into_iter().map(Arc::new).collect()
+            }
         })
     }
 
-    /// A stored place without a line is looked up again, since a debug file may have been installed meanwhile.
-    fn place(&mut self, module: usize, offset: u64) -> Place {
-        let Module { build, binary, has_note } = &mut self.modules[module];
-        let stored = self.stored.get(build, offset).cloned();
-        if build.path.is_empty() || stored.as_ref().is_some_and(|place| place.line.is_some()) {
-            return stored.unwrap_or_default();
+    /// A call's path, without the frames by which the C library starts the program or a thread.
+    fn locations(&self, call: &CallAddress) -> Vec<Location> {
+        let nodes = &self.known.nodes.all;
+        let path = std::iter::successors(call.path, |&node| nodes[node].outer).take(MAX_DEPTH);
+        let mut locations: Vec<Location> = path.map(|node| nodes[node].location).collect();
+        let is_in_libc = |location: &Location| {
+            let Location::Native { module, .. } = *location else { return false };
+            let name = file_name(&self.known.modules.all[module].build.path);
+            ["libc.so", "libc-2.", "libpthread"].iter().any(|start| name.starts_with(start))
+        };
+        // Outside those there may be the program's `_start`.
+        if let Some(outermost) = locations.iter().rposition(is_in_libc).filter(|index| index + 2 >= locations.len()) {
+            locations.truncate(locations[..outermost].iter().rposition(|location| !is_in_libc(location)).map_or(0, |last| last + 1));
         }
-        match binary.get_or_init(|| build.open()) {
-            Ok(binary) => {
-                let found = binary.locate(offset);
-                let place = stored.filter(|_| found.line.is_none()).unwrap_or(found);
-                self.stored.add(build, offset, place.clone());
-                place
-            }
-            Err(fault) => {
-                if stored.is_none() && !std::mem::replace(has_note, true) {
-                    self.notes.push(format!("{} {fault}, so its call sites have no source lines", build.path));
-                }
-                stored.unwrap_or_default()
-            }
+        if locations.is_empty() {
+            locations.push(Location::Native { module: call.module, offset: call.offset });
         }
+        locations
     }
 
-    fn new_site(&mut self, key: &CallKey, traits: u32) -> Site {
-        let Place { symbol, path, line } = self.place(key.module, key.offset);
-        let module = Some(&self.modules[key.module].build.path).filter(|module| line.is_none() && !module.is_empty());
+    fn immediate_site(&mut self, call: &CallAddress) -> Site {
+        let (build, function) = (&self.known.modules.all[call.module].build, &self.known.texts.all[call.function]);
+        let Place { symbol, path, line, .. } = self.places.find(build, call.offset);
+        let module = Some(&build.path).filter(|module| line.is_none() && !module.is_empty());
         Site {
-            function: key.function.clone(),
+            function: function.clone(),
             file: path.as_deref().map(file_name),
             line,
             path,
             symbol,
-            address: module.map(|module| format!("{}+{:#x}", file_name(module), key.offset)),
-            traits,
-            model: Function::named(&key.function),
+            address: module.map(|module| format!("{}+{:#x}", file_name(module), call.offset)),
+            traits: call.traits,
+            model: Function::named(function),
+            ..Site::default()
         }
     }
 
-    fn id(&mut self, key: CallKey, traits: u32) -> SiteId {
-        if let Some(&id) = self.by_address.get(&key) {
-            return id;
+    fn new_ids(&mut self, call: CallAddress) -> CallIds {
+        let (mut site, mut frames) = (self.immediate_site(&call), Vec::new());
+        for location in self.locations(&call) {
+            frames.extend_from_slice(self.frames_at(location));
         }
-        let site = self.new_site(&key, traits);
-        // An inlined line lies in several functions, and is still one site.
-        let id = *self.ids.entry(Site { symbol: None, ..site.clone() }).or_insert_with(|| {
-            self.all.push(Arc::new(site));
-            self.all.len() - 1
-        });
-        self.by_address.insert(key, id);
-        id
-    }
-
-    /// The id of each of the calls.
-    pub fn resolve(&mut self, Addresses { builds, calls, .. }: Addresses) -> Vec<SiteId> {
-        let modules: Vec<usize> = builds.into_iter().map(|build| self.module_index(build)).collect();
-        let id = |CallAddress { build, offset, function, traits }| {
-            self.id(CallKey { module: modules[build], offset, function }, traits)
+        site.is_own = frames.first().is_some_and(|frame| frame.is_own);
+        let path = CallPath { function: site.function.clone(), frames };
+        let line = match path.own_frame() {
+            None | Some(0) => site.clone(),
+            Some(own) => {
+                let Frame { symbol, file, line, path: source, address, is_own, .. } = (*path.frames[own]).clone();
+                Site { symbol, file, line, path: source, address, is_own, via: Some(path.frames[own - 1].name()), ..site.clone() }
+            }
         };
-        calls.into_iter().map(id).collect()
+        let located = Site { region: call.region.map(|text| self.known.texts.all[text].clone()), ..line.clone() };
+        CallIds { located: self.id(located), line: self.id(line), site: self.id(site), path: self.paths.index(path.into()) as u32 }
+    }
+
+    /// The ids of each of a host's calls.
+    pub fn resolve(&mut self, host: Addresses) -> Vec<CallIds> {
+        let modules: Vec<usize> = host.modules.all.into_iter().map(|module| self.known.modules.index(module)).collect();
+        let texts: Vec<usize> = host.texts.all.into_iter().map(|text| self.known.texts.index(text)).collect();
+        let mut nodes: Vec<usize> = Vec::new();
+        for PathNode { location, outer } in host.nodes.all {
+            let location = match location {
+                Location::Native { module, offset } => Location::Native { module: modules[module], offset },
+                Location::Python { file, function, line } => Location::Python { file: texts[file], function: texts[function], line },
+            };
+            nodes.push(self.known.nodes.index(PathNode { location, outer: outer.map(|outer| nodes[outer]) }));
+        }
+        let ids = |call: CallAddress| {
+            let (path, region) = (call.path.map(|node| nodes[node]), call.region.map(|text| texts[text]));
+            let call = CallAddress { module: modules[call.module], function: texts[call.function], path, region, ..call };
+            let index = self.known.calls.index(call);
+            if index == self.call_ids.len() {
+                let ids = self.new_ids(call);
+                self.call_ids.push(ids);
+            }
+            self.call_ids[index]
+        };
+        host.calls.all.into_iter().map(ids).collect()
     }
 }

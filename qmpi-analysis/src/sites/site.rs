@@ -19,6 +19,13 @@ pub struct Site {
     pub symbol: Option<String>,
     /// `module+0x1234`, where there is no line.
     pub address: Option<String>,
+    /// What the line has called, unless it has called MPI itself.
+    pub via: Option<String>,
+    /// The innermost open region, where results are told apart by that.
+    pub region: Option<String>,
+    /// It lies in the user's own code.
+    #[serde(skip)]
+    pub is_own: bool,
     #[serde(skip)]
     pub(super) traits: u32,
     /// The function in the model, if this release knows it.
@@ -29,6 +36,11 @@ pub struct Site {
 impl Site {
     pub(crate) fn is(&self, traits: Traits) -> bool {
         Traits(self.traits).any(traits)
+    }
+
+    /// `MPI_Allreduce`, or `KSPSolve > MPI_Allreduce`.
+    pub fn call(&self) -> String {
+        self.via.as_ref().map_or(self.function.clone(), |via| format!("{via} > {}", self.function))
     }
 
     /// `loop.c:8`, or else the best that is known.
@@ -43,6 +55,7 @@ impl Site {
 
 impl fmt::Display for Site {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "{} at {}", self.function, self.place())
+        write!(f, "{} at {}", self.call(), self.place())?;
+        self.region.as_ref().map_or(Ok(()), |region| write!(f, " in the region {region}"))
     }
 }

@@ -162,7 +162,7 @@ impl LiveStatus {
         } else {
             JobState::Unfinished
         };
-        let notes = snapshot.problems.into_iter().map(|problem| problem.message).chain(sites.notes).collect();
+        let notes = snapshot.problems.into_iter().map(|problem| problem.message).chain(sites.places.notes).collect();
         Ok(LiveStatus { ranks: snapshot.size, state, status, notes })
     }
 }

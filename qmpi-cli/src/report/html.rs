@@ -19,8 +19,13 @@ fn heat(pairs: &Pairs, ranks: u32) -> Value {
 }
 
 pub fn render(report: &mut Report) -> Result<String> {
-    // The page does not show them.
+    // The page does not show these.
     report.run.processes.clear();
+    for instance in report.instances.values_mut() {
+        if let Instance::Profile(profile) = instance {
+            profile.paths.clear();
+        }
+    }
     let instance = |(name, instance): (&String, &Instance)| match instance {
         Instance::Matrix(matrix) => json!({"name": name, "data": {
             "tool": "matrix",

@@ -4,7 +4,7 @@ use crate::status;
 use crate::text::{bytes, table, wrap};
 use console::{measure_text_width, truncate_str};
 use qmpi_analysis::report::{
-    About, Branch, Check, Efficiency, Instance, Matrix, Pair, Pairs, Profile, RankTime, Report, SiteRow, Stats, Values,
+    About, Branch, Check, Communicator, TreeRow, Efficiency, Instance, Matrix, Pair, Pairs, Profile, RankTime, Report, SiteRow, Stats, Values,
     Waits, ratio,
 };
 use qmpi_analysis::words::{count, number, percent, ranks, seconds, several};
@@ -110,20 +110,66 @@ fn functions(profile: &Profile, length: Length) -> String {
     block(table(&["<function", "calls", "bytes", "time", "rank min", "rank mean", "rank max"], rows, limit))
 }
 
-fn sites(profile: &Profile, length: Length) -> String {
-    let rows = profile.sites.iter().map(|SiteRow { site, stats }| {
+fn site_table(title: &str, rows: &[SiteRow], length: Length) -> String {
+    let rows = rows.iter().map(|SiteRow { site, stats }| {
         let spread = stats.per_rank.seconds;
-        let mut row = vec![site.place(), site.function.clone(), stats.total.calls.to_string(), moved_bytes(stats)];
+        let mut row = vec![site.place(), site.call(), stats.total.calls.to_string(), moved_bytes(stats)];
         row.extend([stats.total.seconds, spread.min, spread.max].map(seconds));
         row
     });
     let limit = if length == Length::Full { 40 } else { 5 };
-    let mut out =
-        block(table(&["<call site", "<function", "calls", "bytes", "time", "rank min", "rank max"], rows, limit));
-    if !profile.sites.is_empty() && profile.sites.iter().all(|row| row.site.line.is_none()) {
+    block(table(&[title, "<function", "calls", "bytes", "time", "rank min", "rank max"], rows, limit))
+}
+
+/// Whether any of the user's lines reaches MPI through a library, so that they differ from the call sites.
+fn has_libraries(profile: &Profile) -> bool {
+    profile.lines.iter().any(|row| row.site.via.is_some())
+}
+
+fn lines(profile: &Profile, length: Length) -> String {
+    let mut out = site_table(if has_libraries(profile) { "<your line" } else { "<call site" }, &profile.lines, length);
+    if profile.lines.iter().any(|row| row.site.is_own && row.site.line.is_none()) {
         out += "  Source lines need the program as it ran, compiled with -g.\n";
     }
     out
+}
+
+/// It says more than the lines only if the user's code has called MPI from more than one level.
+fn call_tree(profile: &Profile) -> String {
+    const DEEPEST_INDENT: usize = 16;
+    if !profile.call_tree.iter().any(|row| row.depth > 0 && row.frame.is_own) {
+        return String::new();
+    }
+    let rows = profile.call_tree.iter().map(|TreeRow { depth, frame, total }| {
+        let label = " ".repeat(DEEPEST_INDENT.min(*depth)) + &frame.label();
+        vec![label, total.calls.to_string(), bytes(total.bytes), seconds(total.seconds)]
+    });
+    block(table(&["<call tree", "calls", "bytes", "time"], rows, 60))
+}
+
+fn communicators(profile: &Profile, length: Length) -> String {
+    let rows = profile.communicators.iter().map(|Communicator { name, size, total }| {
+        vec![name.clone(), size.to_string(), total.calls.to_string(), bytes(total.bytes), seconds(total.seconds)]
+    });
+    let table = table(&["<communicator", "ranks", "calls", "bytes", "time"], rows, length.rows() / 2);
+    if profile.communicators.len() > 1 { block(table) } else { String::new() }
+}
+
+fn files(profile: &Profile, length: Length) -> String {
+    let rows = profile.files.iter().map(|file| {
+        let commonest = file.sizes.iter().max_by_key(|bucket| bucket.messages);
+        vec![
+            file.path.clone(),
+            bytes(file.bytes_read),
+            bytes(file.bytes_written),
+            seconds(file.seconds),
+            format!("{}/s", bytes(file.bytes_per_second as u64)),
+            file.collective.calls.to_string(),
+            file.independent.calls.to_string(),
+            commonest.map_or("-".into(), |bucket| bytes(bucket.min_bytes)),
+        ]
+    });
+    block(table(&["<file", "read", "written", "time", "bandwidth", "collective", "independent", "most from"], rows, length.rows() / 2))
 }
 
 fn regions(profile: &Profile, length: Length) -> String {
@@ -144,11 +190,17 @@ fn regions(profile: &Profile, length: Length) -> String {
 
 fn profile(profile: &Profile, length: Length) -> String {
     let mut out = efficiency(&profile.efficiency);
+    out += &lines(profile, length);
     out += &functions(profile, length);
-    out += &sites(profile, length);
+    out += &communicators(profile, length);
+    out += &files(profile, length);
     out += &regions(profile, length);
     out += &values(&profile.values, length);
     if length == Length::Full {
+        out += &call_tree(profile);
+        if has_libraries(profile) {
+            out += &site_table("<call site", &profile.sites, length);
+        }
         out += &sizes(profile);
         out += &rank_times(&profile.rank_times);
     }
@@ -212,8 +264,8 @@ fn trace(trace: &Waits, length: Length) -> String {
     );
     let rows = trace.waits.iter().map(|wait| {
         vec![
-            wait.site.place(),
-            wait.site.function.clone(),
+            wait.site.place() + &wait.site.region.as_ref().map_or(String::new(), |region| format!(" in {region}")),
+            wait.site.call(),
             wait.kind.words().into(),
             seconds(wait.seconds),
             ranks(&wait.ranks),

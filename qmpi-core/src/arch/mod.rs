@@ -21,8 +21,9 @@ use x86_64 as processor;
 pub use dispatch::{DISPATCH, HandleWidth, Heads, page_of};
 pub use packing::{Caller, extend, inherit_header, is_plain_call};
 pub use processor::{UNWIND_INSTRUCTION_POINTER, UNWINDERS, WORD_CLASSES, invoke, invoke_for_value, invoke_variadic};
+pub use processor::{DWARF_BASE_REGISTERS, DWARF_STACK_POINTER, DWARF_VENDOR};
 pub use processor::{arrive, begin_cache_line, draft_thunk, entry, fortran_watcher, hooked_dlsym};
-pub(crate) use processor::{export_indirect_function, export_stub, export_with_return_address, thread_local_address};
+pub(crate) use processor::{export_indirect_function, export_stub, export_with_frame_record, export_with_return_address, thread_local_address};
 pub(crate) use thread::fast_thread_local;
 pub use thread::{FortranNote, Progress, RunningWrapper, thread_block};
 pub use words::{Arguments, Returned};
@@ -89,6 +90,15 @@ pub trait Upcalls {
 pub struct UnwinderNames {
     pub step: &'static str,
     pub get_register: &'static str,
+}
+
+/// What a function that is exported with `export_with_frame_record!` puts on the stack, just below its caller's frame.
+#[repr(C)]
+pub struct FrameRecord {
+    /// The registers from which compilers address a frame whose size varies, as in [`DWARF_BASE_REGISTERS`].
+    pub bases: [usize; 2],
+    padding: usize,
+    pub return_address: usize,
 }
 
 /// How many low bits of a word can be set in the address of a program's code.

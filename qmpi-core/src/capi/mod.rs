@@ -8,6 +8,7 @@ mod fortran;
 mod handles;
 mod loader;
 mod mpi;
+mod paths;
 mod tool;
 
 use qmpi_sdk::raw;

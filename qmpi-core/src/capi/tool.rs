@@ -8,6 +8,7 @@ use crate::services::{Demand, Owner};
 use qmpi_model::Function;
 use qmpi_sdk::raw::{self, Callback, ControlFn, EventFn};
 use std::ffi::{c_char, c_int};
+use std::sync::atomic::Ordering::Relaxed;
 
 /// # Safety
 /// The callback takes this state, which lasts for ever.
@@ -105,7 +106,7 @@ fn owner_of(tool: &Instance) -> Owner {
 
 #[unsafe(no_mangle)]
 extern "C-unwind" fn qmpi_want(tool: &Instance, what: c_int) -> c_int {
-    if what & !(raw::WANT_OUTPUT | raw::WANT_RECEIVES | raw::WANT_REQUESTS) != 0 {
+    if what & !(raw::WANT_OUTPUT | raw::WANT_RECEIVES | raw::WANT_REQUESTS | raw::WANT_PATHS) != 0 {
         return raw::ERR_ARG;
     }
     if what & raw::WANT_OUTPUT != 0
@@ -114,6 +115,7 @@ extern "C-unwind" fn qmpi_want(tool: &Instance, what: c_int) -> c_int {
         *tool.failure.lock() = Some(if tool.is_sites() { why.to_string() } else { why.with_advice() });
         return raw::ERR_OUTPUT;
     }
+    tool.wants_paths.fetch_or(what & raw::WANT_PATHS != 0, Relaxed);
     PROCESS.require(Demand::from_bits_truncate(what as u32));
     raw::SUCCESS
 }

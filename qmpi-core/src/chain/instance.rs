@@ -55,6 +55,7 @@ pub struct Instance {
     control: AtomicPtr<ControlCallback>,
     /// Set once its `init` has succeeded; cleared on a rank outside `ranks=`, and at the end.
     is_active: AtomicBool,
+    pub wants_paths: AtomicBool,
     /// Its place in the chain, from 0 or from [`SITE_POSITIONS`].
     pub position: usize,
     pub choice: Choice,
@@ -78,6 +79,7 @@ impl Instance {
             target: Target { send: send_to_one },
             control: AtomicPtr::default(),
             is_active: false.into(),
+            wants_paths: false.into(),
             position,
             name: c_string(&choice.name),
             options: options.chain(ranks).collect(),

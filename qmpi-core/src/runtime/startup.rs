@@ -68,6 +68,7 @@ impl Process {
         if !is_constructed {
             abort_on_panic();
         }
+        self.services.paths.note_new_code();
         self.claim_objects_of_loading_tool();
         // SAFETY: the object's own start-up code is calling us, so it stays loaded until we return.
         let Some((image, is_program)) = (unsafe { qmpi_loader::image_at(address) }) else { return };

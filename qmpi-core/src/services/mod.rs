@@ -17,6 +17,7 @@ mod lineage;
 mod objects;
 mod outcomes;
 mod output;
+mod paths;
 mod receives;
 mod requests;
 mod transfer;
@@ -70,6 +71,8 @@ pub struct Interest<'a> {
     pub has_tools: bool,
     /// Whether any tool intercepts a function.
     pub is_watched: &'a dyn Fn(Function) -> bool,
+    /// Whether several of the tools that intercept a function want its paths.
+    pub shares_paths: &'a dyn Fn(Function) -> bool,
 }
 
 /// The state of all services.
@@ -83,6 +86,7 @@ pub struct Services {
     pub life: life::LifeCycle,
     pub output: output::Output,
     pub keys: keys::Keys,
+    pub paths: paths::Paths,
     objects: objects::Objects,
     comms: comms::Communicators,
     lineages: lineage::Lineages,
@@ -101,6 +105,7 @@ impl Services {
             life: life::LifeCycle::new(),
             output: output::Output::new(),
             keys: keys::Keys::new(),
+            paths: paths::Paths::new(),
             objects: objects::Objects::new(),
             comms: comms::Communicators::new(),
             lineages: lineage::Lineages::new(),
@@ -129,7 +134,8 @@ impl Services {
 
     /// The services that a function's calls pass before they reach the tools.
     pub fn steps_before_tools(&'static self, function: Function, interest: &Interest) -> Vec<Step> {
-        self.receive_step(function, interest).map(|_| outcomes::scope_step(function)).into_iter().collect()
+        let scope = self.receive_step(function, interest).map(|_| outcomes::scope_step(function));
+        scope.into_iter().chain((interest.shares_paths)(function).then(paths::sharing_step)).collect()
     }
 
     /// The services that a function's calls pass after the tools, in order.

@@ -44,6 +44,7 @@ fn new_region(member: &Member, parent: u32, name: &[u8]) -> Option<KnownRegion> 
         id,
         time: member.cells.cell(RegionTime { region: id.into(), ..Cell::zero() }),
         name: name.into(),
+        text: member.cells.text(name) as u32,
     })
 }
 
@@ -61,6 +62,7 @@ fn begin(member: &Member, thread: &mut InGroup, name: &[u8]) -> Result<()> {
     if member.tool == RecordingTool::Trace {
         thread.events.write(Readers::TRACE, Event::RegionBegin { region: regions.current.into(), tick });
     }
+    thread.note_regions();
     Ok(())
 }
 
@@ -84,5 +86,6 @@ fn end(member: &Member, thread: &mut InGroup, name: &[u8]) -> Result<()> {
             thread.events.write(Readers::TRACE, Event::RegionEnd { tick });
         }
     }
+    thread.note_regions();
     Ok(())
 }

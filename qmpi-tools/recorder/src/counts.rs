@@ -1,27 +1,34 @@
 //! One thread's counters for `profile`: calls, time and bytes for each site in each region, and sizes for each function.
 
 use crate::sites::SiteId;
+use crate::subjects::SubjectId;
 use qmpi_records::InstanceWriter;
-use qmpi_records::cells::{Calls, Cell, Live, SIZE_BUCKETS, Sizes};
+use qmpi_records::cells::{Awaited, Calls, Cell, Live, SIZE_BUCKETS, Sizes};
 use qmpi_sdk::{Function, Traits, Transfer, raw};
 use rustc_hash::FxHashMap;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicPtr, AtomicU64, Ordering::Relaxed};
 
 /// What has a row of its own in a profile.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Row {
     pub site: SiteId,
     pub region: u32,
+    pub subject: SubjectId,
 }
 
 impl Row {
+    /// They hold the greatest id of a region, and of a subject.
+    const BITS: u32 = 17;
+
     /// As the value of an attribute.
+    #[inline(always)]
     pub fn pack(self) -> usize {
-        self.site as usize | (self.region as usize) << 32
+        ((self.site as usize) << Self::BITS | self.region as usize) << Self::BITS | self.subject as usize
     }
 
     pub fn unpack(value: usize) -> Row {
-        Row { site: value as SiteId, region: (value >> 32) as u32 }
+        let part = |index: u32| (value >> (index * Self::BITS)) as u32;
+        Row { subject: part(0) % (1 << Self::BITS), region: part(1) % (1 << Self::BITS), site: part(2) }
     }
 }
 
@@ -48,45 +55,74 @@ impl Cells {
     }
 }
 
+/// What a thread's calls in progress use while they hold no other of its state.
+#[derive(Default)]
+struct Clockwork {
+    /// The ticks of all its finished calls.
+    spent: AtomicU64,
+    /// The counter of the first subject of which the current call has completed a request, or null.
+    awaited: AtomicPtr<Live<Awaited>>,
+}
+
 /// Times a call without the calls that its callbacks make, which have their own rows.
 #[derive(Clone, Copy)]
 pub struct Stopwatch {
-    spent: &'static AtomicU64,
+    clockwork: &'static Clockwork,
     /// The thread's ticks outside finished calls, when this one began.
     outside: u64,
 }
 
 impl Stopwatch {
     #[inline(always)]
-    fn start(spent: &'static AtomicU64, tick: u64) -> Stopwatch {
-        Stopwatch { spent, outside: tick.wrapping_sub(spent.load(Relaxed)) }
+    pub fn stop(self, tick: u64) -> u64 {
+        let spent = self.clockwork.spent.load(Relaxed);
+        let own = (tick.wrapping_sub(spent).wrapping_sub(self.outside) as i64).max(0) as u64;
+        self.clockwork.spent.store(spent.wrapping_add(own), Relaxed);
+        own
+    }
+
+    /// Gives the time of a `Wait` or a `Test` to the subject that it has completed a request of, if there is one.
+    #[inline(always)]
+    pub fn count_awaited(self, ticks: u64) {
+        // SAFETY: the pointer is null or leads to a cell, and cells stay mapped.
+        if let Some(awaited) = unsafe { self.clockwork.awaited.load(Relaxed).as_ref() } {
+            awaited.ticks.add(ticks);
+        }
+        self.forget_awaited();
     }
 
     #[inline(always)]
-    pub fn stop(self, tick: u64) -> u64 {
-        let spent = self.spent.load(Relaxed);
-        let own = (tick.wrapping_sub(spent).wrapping_sub(self.outside) as i64).max(0) as u64;
-        self.spent.store(spent.wrapping_add(own), Relaxed);
-        own
+    pub fn forget_awaited(self) {
+        self.clockwork.awaited.store(std::ptr::null_mut(), Relaxed);
     }
 }
 
 pub struct Counts {
     thread: u64,
-    /// The ticks of all its finished calls.
-    spent: &'static AtomicU64,
+    clockwork: &'static Clockwork,
     rows: FxHashMap<Row, Cells>,
-    sizes: FxHashMap<Function, &'static Live<Sizes>>,
+    /// By function and file.
+    sizes: FxHashMap<(Function, SubjectId), &'static Live<Sizes>>,
+    awaited: FxHashMap<SubjectId, &'static Live<Awaited>>,
 }
 
 impl Counts {
     pub fn new(thread: u64) -> Counts {
-        Counts { thread, spent: Box::leak(Box::default()), rows: FxHashMap::default(), sizes: FxHashMap::default() }
+        let (rows, sizes, awaited) = Default::default();
+        Counts { thread, clockwork: Box::leak(Box::default()), rows, sizes, awaited }
     }
 
     #[inline(always)]
     pub fn start_stopwatch(&self, tick: u64) -> Stopwatch {
-        Stopwatch::start(self.spent, tick)
+        Stopwatch { clockwork: self.clockwork, outside: tick.wrapping_sub(self.clockwork.spent.load(Relaxed)) }
+    }
+
+    /// The current call has completed a request of this subject.
+    pub fn note_awaited(&mut self, writer: InstanceWriter, subject: SubjectId) {
+        if subject != 0 && self.clockwork.awaited.load(Relaxed).is_null() {
+            let cell = self.awaited.entry(subject).or_insert_with(|| writer.cell(Awaited { subject: subject.into(), ticks: 0 }));
+            self.clockwork.awaited.store(std::ptr::from_ref(*cell).cast_mut(), Relaxed);
+        }
     }
 
     /// The counters of a row that the thread has used before.
@@ -101,9 +137,11 @@ impl Counts {
         let has_sizes = function.is(Traits::MOVES_DATA | Traits::STARTS)
             && !function.is(Traits::PERSISTENT)
             && function.blocking() != Function::BARRIER;
-        let new_sizes = || writer.cell(Sizes { function: writer.text(function.name()), ..Cell::zero() });
-        let sizes = has_sizes.then(|| *self.sizes.entry(function).or_insert_with(new_sizes));
-        let calls = Calls { site: row.site.into(), region: row.region.into(), thread: self.thread, ..Cell::zero() };
+        let file = if function.is(Traits::FILE_IO) { row.subject } else { 0 };
+        let new_sizes = || writer.cell(Sizes { function: writer.text(function.name()), file: file.into(), ..Cell::zero() });
+        let sizes = has_sizes.then(|| *self.sizes.entry((function, file)).or_insert_with(new_sizes));
+        let [site, region, subject] = [row.site, row.region, row.subject].map(u64::from);
+        let calls = Calls { site, region, subject, thread: self.thread, ..Cell::zero() };
         *self.rows.entry(row).or_insert(Cells { calls: writer.cell(calls), sizes })
     }
 }

@@ -1,7 +1,7 @@
 //! Forms the groups, as the core starts one instance after another.
 //!
-//! An instance joins the group of the one before it if they are neighbours, run on the same ranks, and are of different
-//! tools. So a foreign tool between two of them splits the group, and its time is charged to no member after it.
+//! An instance joins the group of the one before it if they are neighbours, run on the same ranks, keep paths of the
+//! same depth, and are of different tools. So a foreign tool between two of them splits the group, and its time is charged to no member after it.
 
 use crate::check::Check;
 use crate::member::{Member, Tools};
@@ -12,13 +12,15 @@ use crate::watchdog::Watchdog;
 use parking_lot::Mutex;
 use qmpi_records::RecordingTool;
 use qmpi_records::events::Readers;
-use qmpi_sdk::{Result, Setup, Want};
+use qmpi_sdk::{Result, Setup, Want, raw};
 
 /// A group as it is when its newest member has joined. It never changes.
 #[derive(Clone, Copy)]
 pub struct Group {
     pub state: GroupState,
     pub tools: Tools,
+    /// How many frames of each path it keeps. `matrix` alone keeps none.
+    pub depth: Option<u16>,
     /// By tool.
     pub members: [Option<&'static Member>; RecordingTool::ALL.len()],
     pub newest: &'static Member,
@@ -45,12 +47,22 @@ fn parse_size(text: &str) -> Result<u64, &'static str> {
     parse_size::Config::new().with_binary().parse_size(text).or(Err("give a size, such as 10MiB"))
 }
 
+fn depth_of(setup: &Setup, tool: RecordingTool) -> Result<Option<u16>> {
+    let parse = |text: &str| {
+        let depth = text.parse().ok().filter(|&depth: &u16| (1..=raw::MAX_DEPTH).contains(&depth.into()));
+        depth.ok_or(format!("give a number of frames from 1 to {}", raw::MAX_DEPTH))
+    };
+    tool.keeps_current_calls().then(|| setup.parse_with("depth", parse)).transpose()
+}
+
 impl Group {
     /// The group that an instance of this tool will join, if there is one.
     fn open_to(setup: &Setup, tool: RecordingTool) -> Option<Group> {
+        let depth = depth_of(setup, tool).ok()?;
         started_before(setup).lock().last_group.filter(|group| {
             group.newest.instance.position() + 1 == setup.instance().position()
                 && group.newest.ranks == setup.option("ranks")
+                && group.depth.zip(depth).is_none_or(|(theirs, own)| theirs == own)
                 && !group.tools.contains(Tools::only(tool))
         })
     }
@@ -64,6 +76,7 @@ impl Group {
         Group {
             state: recorder.add_group(first),
             tools: Tools::empty(),
+            depth: None,
             members: Default::default(),
             newest: first,
             profile: None,
@@ -89,6 +102,10 @@ impl Group {
         let (member, before) = (recorder.add_member(setup, tool)?, Group::open_to(setup, tool));
         let mut group = Group { newest: member, ..before.unwrap_or_else(|| Group::begin(recorder, member)) };
         group.tools |= Tools::only(tool);
+        group.depth = depth_of(setup, tool)?.or(group.depth);
+        if group.depth > Some(1) {
+            setup.want(Want::Paths)?;
+        }
         group.members[tool as usize] = Some(member);
         match tool {
             RecordingTool::Profile => group.profile = Some(Profile::new(setup, member, group.state)?),

@@ -17,6 +17,8 @@ mod regions;
 
 mod member;
 
+mod subjects;
+
 mod counts;
 
 mod traffic;
@@ -38,6 +40,8 @@ mod watchdog;
 mod commands;
 
 mod group;
+
+mod lookup;
 
 mod link;
 

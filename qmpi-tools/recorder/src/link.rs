@@ -2,12 +2,13 @@
 
 use crate::check::{self, Freeing};
 use crate::commands;
-use crate::counts::{Row, Stopwatch};
+use crate::counts::Stopwatch;
 use crate::current_call::CurrentCall;
 use crate::group::Group;
+use crate::lookup::Lookup;
 use crate::member::{Member, Tools};
-use crate::recorder::GroupState;
 use crate::sites::SiteKey;
+use crate::subjects::{self, SubjectKey};
 use crate::thread::{KnownSite, Nesting};
 use crate::tracer::{self, Descriptions, Entry, Outcome, Skipping, Traced, Tracer};
 use crate::traffic;
@@ -105,30 +106,38 @@ impl<const TOOLS: u8> Link<TOOLS> {
     #[inline(always)]
     fn enter(&self, call: &Call, function: Function, recording: Tools, transfer: Option<Transfer>) -> Option<Entered> {
         let (state, mut traced) = (&self.group.state, self.plan_events(call, function, recording));
-        let profile = self.member(RecordingTool::Profile).filter(|_| recording.contains(Tools::PROFILE));
+        let profile = self.group.profile.filter(|_| recording.contains(Tools::PROFILE));
+        let subject = profile.map_or(SubjectKey::NONE, |profile| profile.subjects.key_of(call, function, transfer.as_ref()));
+        let path = self.group.depth.filter(|&depth| depth > 1).and_then(|depth| call.path(depth));
         // Reading the clock waits for all that came before. After it, the lookups overlap with MPI's own work.
-        let (key, mut tick) = (SiteKey { caller: call.caller(), function }, clock::ticks());
+        let mut tick = clock::ticks();
         state.with(
             #[inline(always)]
             |thread, position| {
+                let key = SiteKey { caller: call.caller(), path, region_name: thread.region_name, function };
                 let site = loop {
-                    if let Some(site) = GroupState::recent_site(thread, key, profile) {
+                    if let Some(site) = (Lookup { key, profile, subject }).among_recent(thread) {
                         break site;
                     }
-                    state.find_site(thread, key.caller, function, profile);
-                    tick = clock::ticks();
+                    if (Lookup { key, profile, subject }).make_recent(&self.group, thread, call) {
+                        tick = clock::ticks();
+                    }
                 };
                 if let Some(cells) = site.cells.filter(|_| profile.is_some()) {
                     cells.calls.calls.add(1);
                 }
                 let (nesting, current) = (position.begin(call, state.number), position.current);
                 if nesting != Nesting::Same {
-                    current.enter(site.id, function, call, transfer.as_ref(), tick);
+                    current.enter(site.row.site, function, call, transfer.as_ref(), tick);
                 }
                 if let Some((tracer, traced)) = self.tracer().zip(traced.as_mut()) {
-                    tracer.enter(&mut thread.events, call, Entry { function, site: site.id, tick, transfer }, traced);
+                    tracer.enter(&mut thread.events, call, Entry { function, site: site.row.site, tick, transfer }, traced);
                 }
-                Entered { site, current, nesting, stopwatch: thread.counts.start_stopwatch(tick), traced }
+                let stopwatch = thread.counts.start_stopwatch(tick);
+                if profile.is_some() && function.is(Traits::COMPLETES) {
+                    stopwatch.forget_awaited();
+                }
+                Entered { site, current, nesting, stopwatch, traced }
             },
         )
     }
@@ -198,7 +207,7 @@ impl<const TOOLS: u8> Tool for Link<TOOLS> {
         let needs_site = !(recording - Tools::MATRIX).is_empty();
         let entered = if needs_site { self.enter(call, function, recording, transfer) } else { None };
         let checked = check.zip(entered.as_ref()).filter(|_| recording.contains(Tools::CHECK));
-        let freeing = checked.and_then(|(check, entered)| check.before(call, entered.site.id));
+        let freeing = checked.and_then(|(check, entered)| check.before(call, entered.site.row.site));
         InProgress { recording, transfer, entered, skipping, freeing }
     }
 
@@ -237,17 +246,18 @@ impl<const TOOLS: u8> Tool for Link<TOOLS> {
             if let Some((profile, cells)) =
                 self.group.profile.zip(site.cells).filter(|_| recording.contains(Tools::PROFILE))
             {
-                cells.calls.ticks.add(stopwatch.stop(tick));
+                let ticks = stopwatch.stop(tick);
+                cells.calls.ticks.add(ticks);
+                if function.is(Traits::COMPLETES) {
+                    stopwatch.count_awaited(ticks);
+                }
                 if error == 0 {
-                    profile.count_bytes(
-                        call,
-                        function,
-                        transfer.as_ref(),
-                        Row { site: site.id, region: site.region },
-                        cells,
-                    );
+                    profile.count_bytes(call, function, transfer.as_ref(), site.row, cells);
                 }
             }
+        }
+        if let Some(profile) = self.group.profile.filter(|_| error == 0 && subjects::is_followed(function)) {
+            profile.subjects.follow(call, entered.map_or(0, |entered| entered.site.row.site));
         }
         if let Some(tracer) = self.tracer() {
             if let Some(traced) = traced.filter(|_| error == 0) {
@@ -261,7 +271,7 @@ impl<const TOOLS: u8> Tool for Link<TOOLS> {
             }
         }
         if let Some((check, entered)) = self.group.check.zip(entered).filter(|_| recording.contains(Tools::CHECK)) {
-            check.after(call, entered.site.id, freeing, error);
+            check.after(call, entered.site.row.site, freeing, error);
         }
     }
 

@@ -141,6 +141,11 @@ impl Member {
         }))
     }
 
+    /// The name of one of its regions, by the id of that text.
+    pub fn region_name(&self, text: u32) -> Option<String> {
+        self.names.lock().regions.keys().find(|key| self.cells.text(&key.name) == text.into()).map(|key| shown(&key.name))
+    }
+
     pub fn add_value(&self, name: &[u8], value: f64) -> Result<()> {
         if !value.is_finite() {
             let note = format!("the value \"{}\" was given as {value}, which was left out", shown(name));

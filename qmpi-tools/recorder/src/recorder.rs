@@ -1,15 +1,14 @@
 //! What all groups of a process share: the file, the call sites and the threads.
 
-use crate::counts::Row;
 use crate::current_call::CurrentCall;
 use crate::facts;
 use crate::member::Member;
-use crate::sites::{SiteKey, Sites};
-use crate::thread::{InGroup, KnownSite, Position, RecentSite, Thread};
+use crate::sites::Sites;
+use crate::thread::{InGroup, Position, Thread};
 use parking_lot::Mutex;
 use qmpi_records::{Author, EventLog, RecordingTool, Writer, clock};
 use qmpi_sdk::table::hint::cold_path;
-use qmpi_sdk::{Function, Instance, PerThread, Result, Setup, mpi};
+use qmpi_sdk::{Instance, PerThread, Result, Setup, mpi};
 
 pub struct Recorder {
     pub writer: Writer,
@@ -143,27 +142,5 @@ impl GroupState {
                 work(group, &mut thread.position)
             },
         )
-    }
-
-    /// The site of a call that the thread is making, if it has just been there. `profile` is the group's, if that is on.
-    #[inline(always)]
-    pub fn recent_site(thread: &InGroup, key: SiteKey, profile: Option<&Member>) -> Option<KnownSite> {
-        let RecentSite { key: known, site } = thread.recent[InGroup::recent_place(key.caller)].as_ref()?;
-        let has_row = || site.region == thread.region(RecordingTool::Profile) && site.cells.is_some();
-        (*known == key && (profile.is_none() || has_row())).then_some(*site)
-    }
-
-    /// Makes a site a recent one.
-    #[cold]
-    #[inline(never)]
-    pub fn find_site(&self, thread: &mut InGroup, caller: usize, function: Function, profile: Option<&Member>) {
-        let key = SiteKey { caller, function };
-        let id =
-            *thread.site_ids.entry(key).or_insert_with(|| self.recorder.sites.lock().id(&self.recorder.writer, key));
-        let (row, counts) = (Row { site: id, region: thread.region(RecordingTool::Profile) }, &mut thread.counts);
-        let cells = profile
-            .map(|profile| counts.known(row).unwrap_or_else(|| counts.add_row(profile.cells, row, key.function)));
-        let site = KnownSite { id, region: row.region, cells };
-        thread.recent[InGroup::recent_place(key.caller)] = Some(RecentSite { key, site });
     }
 }

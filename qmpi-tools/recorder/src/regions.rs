@@ -8,6 +8,8 @@ pub struct KnownRegion {
     pub id: u32,
     pub time: &'static Live<RegionTime>,
     pub name: Box<[u8]>,
+    /// The text of its name.
+    pub text: u32,
 }
 
 struct OpenRegion {
@@ -31,6 +33,11 @@ pub struct Regions {
 impl Regions {
     pub fn depth(&self) -> usize {
         self.open.len()
+    }
+
+    /// The text of the innermost open region's name.
+    pub fn innermost_text(&self) -> Option<u32> {
+        Some(self.known[self.open.last()?.index].text)
     }
 
     /// The index of the current region's child of this name, which `make` supplies the first time.

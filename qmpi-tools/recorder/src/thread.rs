@@ -1,37 +1,45 @@
 //! What each thread has to itself, so that recording takes no lock.
 
-use crate::counts::{Cells, Counts};
+use crate::counts::{Cells, Counts, Row};
 use crate::current_call::CurrentCall;
 use crate::events::Events;
 use crate::regions::Regions;
 use crate::sites::{SiteId, SiteKey};
+use crate::subjects::{SubjectId, SubjectKey};
 use crate::traffic::Traffic;
 use qmpi_records::{EventLog, RecordingTool, cells};
 use qmpi_sdk::Call;
 use rustc_hash::FxHashMap;
 
-const RECENT_SITES: usize = 64;
+/// A power of two.
+const RECENT_SITES: usize = 256;
 
 /// A call site, as one group knows it on one thread.
 #[derive(Clone, Copy)]
 pub struct KnownSite {
-    pub id: SiteId,
-    /// The region that `profile` is in.
-    pub region: u32,
-    /// The counters of `profile` for that region, if the group has it.
+    /// Its region and its subject are those of `profile`, or 0.
+    pub row: Row,
+    /// The counters of that row, if the group's `profile` is on.
     pub cells: Option<Cells>,
 }
 
 #[derive(Clone, Copy)]
 pub struct RecentSite {
     pub key: SiteKey,
+    pub subject: SubjectKey,
+    /// That of the subjects, when the key stood for the row's.
+    pub epoch: u32,
     pub site: KnownSite,
 }
 
 /// One thread's state in one group.
 pub struct InGroup {
     /// By [`InGroup::recent_place`].
-    pub recent: [Option<RecentSite>; RECENT_SITES],
+    pub recent: Box<[Option<RecentSite>; RECENT_SITES]>,
+    /// The text of the name of the innermost region that a member has open, or 0.
+    pub region_name: u32,
+    /// By the epoch of the subjects too.
+    pub subjects: FxHashMap<(SubjectKey, u32), SubjectId>,
     pub site_ids: FxHashMap<SiteKey, SiteId>,
     pub counts: Counts,
     pub traffic: Traffic,
@@ -43,7 +51,10 @@ pub struct InGroup {
 impl InGroup {
     pub fn new(log: &'static EventLog, thread: u64) -> InGroup {
         InGroup {
-            recent: [None; RECENT_SITES],
+            // It is too large for the stack of a coroutine.
+            recent: vec![None; RECENT_SITES].try_into().ok().expect("it has that length"),
+            region_name: 0,
+            subjects: FxHashMap::default(),
             site_ids: FxHashMap::default(),
             counts: Counts::new(thread),
             traffic: Traffic::default(),
@@ -52,10 +63,16 @@ impl InGroup {
         }
     }
 
-    /// A call instruction has at least four bytes, as a rule.
+    /// The high bits of a product depend on all bits of its factor.
     #[inline(always)]
-    pub fn recent_place(caller: usize) -> usize {
-        caller / 4 % RECENT_SITES
+    pub fn recent_place(key: &SiteKey, subject: SubjectKey) -> usize {
+        let place = key.path.map_or(key.caller as u64, |path| path.id().into());
+        ((place ^ subject.value() << 20).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (u64::BITS - RECENT_SITES.ilog2())) as usize
+    }
+
+    /// A member has begun or ended a region.
+    pub fn note_regions(&mut self) {
+        self.region_name = self.regions.iter().find_map(Regions::innermost_text).unwrap_or(0);
     }
 
     /// The innermost region that a member has open, or 0.

@@ -6,6 +6,7 @@ qmpi_tools::define_recording_tool!(
     options = [
         ("timeout", "300", "seconds in one call, or a time such as 500ms or 10min"),
         ("abort", "false", "then end the job, with the exit status 124"),
+        ("depth", "128", "how many frames of each call's path to keep; 1 keeps only the call site"),
         ("off", "false", "watch nothing until QMPI_CONTROL_ON or MPI_Pcontrol(1)"),
     ],
 );

@@ -72,7 +72,7 @@ impl Accesses {
         let Some(&file) = self.files.get(&(at.rank, access.handle)) else { return };
         let (mode, bytes) = if function.has(Role::SendBuffer) { (WRITE, access.written) } else { (READ, access.read) };
         let (id, is_collective) =
-            (self.last_id, ["_all", "_ordered"].iter().any(|mark| function.name().contains(mark)));
+            (self.last_id, function.is_collective_io());
         let flags = if request == BLOCKING { 0 } else { NON_BLOCKING } | if is_collective { COLLECTIVE } else { 0 };
         event!(output, output.otf2.io_begin, at, file, mode, flags, bytes, id);
         if request == BLOCKING {

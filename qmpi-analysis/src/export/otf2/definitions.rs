@@ -10,6 +10,9 @@ use std::collections::BTreeMap;
 use std::ffi::CString;
 
 pub const UNDEFINED: u32 = u32::MAX;
+/// Our one attribute, and its `OTF2_Type`.
+pub const SOURCE_ATTRIBUTE: u32 = 0;
+const SOURCE_CODE_LOCATION: u8 = 20;
 const PARADIGM_USER: u8 = 1;
 const PARADIGM_MPI: u8 = 4;
 const GROUP_OF_LOCATIONS: u8 = 4;
@@ -135,6 +138,9 @@ pub struct Definitions {
     windows: Vec<u32>,
     file_numbers: Numbering<Shared>,
     files: Vec<FileHandle>,
+    /// Each is a file and a line.
+    line_numbers: Numbering<(String, u32)>,
+    lines: Vec<(String, u32)>,
 }
 
 impl Definitions {
@@ -145,6 +151,11 @@ impl Definitions {
     /// The number of the communicator that has this id.
     pub fn comm(&mut self, id: u64) -> u32 {
         self.comm_numbers.number(id, |_, _| self.comms.push(id))
+    }
+
+    /// The number of a site's source line, if it has one.
+    pub fn line(&mut self, site: &Site) -> Option<u32> {
+        Some(self.line_numbers.number((site.path.clone()?, site.line?), |line, _| self.lines.push(line.clone())))
     }
 
     pub fn window(&mut self, window: Shared) -> u32 {
@@ -203,6 +214,10 @@ impl Definitions {
                 let (name, paradigm) =
                     (string(name), if *role == RegionRole::Code { PARADIGM_USER } else { PARADIGM_MPI });
                 errors |= (otf2.region)(writer, number, name, name, empty, *role as u8, paradigm, 0, empty, 0, 0);
+            }
+            errors |= (otf2.attribute)(writer, SOURCE_ATTRIBUTE, string("SOURCE_CODE_LOCATION"), empty, SOURCE_CODE_LOCATION);
+            for ((file, line), number) in self.lines.iter().zip(0..) {
+                errors |= (otf2.source_location)(writer, number, string(file), *line);
             }
             // Group 0 is all ranks' first threads, and the communicators' groups follow.
             let world: Vec<u64> = (0..trace.size()).collect();

@@ -11,11 +11,13 @@ use qmpi_records::events::{Access, BLOCKING, Collective, Message, Opened, Reques
 use rustc_hash::FxHashMap;
 
 /// What a call site is to OTF2.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 struct SiteRegion {
     region: u32,
     collective_op: Option<u8>,
     function: Option<Function>,
+    /// The number of the user's own line.
+    line: Option<u32>,
 }
 
 /// A send-receive has one request of ours, and needs two of OTF2's.
@@ -54,6 +56,7 @@ impl<'a> Exporter<'a> {
             region: definitions.region(&site.function, RegionRole::of(site)),
             collective_op: collective_op(site),
             function: site.model,
+            line: definitions.line(site),
         };
         Exporter {
             output,
@@ -73,9 +76,7 @@ impl<'a> Exporter<'a> {
             Some(site) => self.sites[site],
             None => SiteRegion {
                 region: self.definitions.region("?", RegionRole::Function),
-                collective_op: None,
-                function: None,
-            },
+                ..SiteRegion::default() },
         }
     }
 
@@ -89,7 +90,10 @@ impl Observer for Exporter<'_> {
     type Attachment = ();
 
     fn enter(&mut self, at: At) {
-        let region = self.site(at).region;
+        let SiteRegion { region, line, .. } = self.site(at);
+        if let Some(line) = line {
+            self.output.add_source_location(line);
+        }
         event!(self.output, self.output.otf2.enter, at, region);
     }
 

@@ -64,6 +64,11 @@ functions! {{
     io_begin = "EvtWriter_IoOperationBegin"(Object, usize, u64, u32, u8, u32, u64, u64) -> i32;
     io_issued = "EvtWriter_IoOperationIssued"(Object, usize, u64, u32, u64) -> i32;
     io_complete = "EvtWriter_IoOperationComplete"(Object, usize, u64, u32, u64, u64) -> i32;
+    new_attributes = "AttributeList_New"() -> Object;
+    delete_attributes = "AttributeList_Delete"(Object) -> i32;
+    add_source_location = "AttributeList_AddSourceCodeLocationRef"(Object, u32, u32) -> i32;
+    attribute = "GlobalDefWriter_WriteAttribute"(Object, u32, u32, u32, u8) -> i32;
+    source_location = "GlobalDefWriter_WriteSourceCodeLocation"(Object, u32, u32, u32) -> i32;
     clock = "GlobalDefWriter_WriteClockProperties"(Object, u64, u64, u64, u64) -> i32;
     string = "GlobalDefWriter_WriteString"(Object, u32, *const c_char) -> i32;
     region = "GlobalDefWriter_WriteRegion"(Object, u32, u32, u32, u32, u8, u8, u32, u32, u32, u32) -> i32;

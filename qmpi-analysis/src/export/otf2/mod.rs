@@ -82,9 +82,10 @@ pub fn write(trace: &Trace, sites: &Sites, output: &Path) -> io::Result<Vec<Prob
         (archive, writers)
     };
 
-    let start = trace.span().start;
+    // SAFETY: the function has no preconditions.
+    let (start, attributes) = (trace.span().start, unsafe { (otf2.new_attributes)() });
     let mut exporter =
-        Exporter::new(Output { otf2, span: Span { start, end: start }, writers, errors: 0 }, trace, sites);
+        Exporter::new(Output { otf2, span: Span { start, end: start }, writers, attributes, errors: 0 }, trace, sites);
     let problems = trace.play(&mut exporter);
 
     let (Output { span, writers, mut errors, .. }, mut events) = (exporter.output, BTreeMap::new());
@@ -100,7 +101,7 @@ pub fn write(trace: &Trace, sites: &Sites, output: &Path) -> io::Result<Vec<Prob
         }
         errors |= (otf2.close_definition_files)(archive);
         errors |= exporter.definitions.write(otf2, archive, trace, &exporter.members, span, &events);
-        errors |= (otf2.close)(archive);
+        errors |= (otf2.delete_attributes)(attributes) | (otf2.close)(archive);
     }
     require(errors == 0, "OTF2 reported an error").map(|()| problems)
 }

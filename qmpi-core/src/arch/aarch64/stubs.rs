@@ -65,6 +65,33 @@ macro_rules! export_with_return_address {
 }
 pub(crate) use export_with_return_address;
 
+/// Exports a function of two parameters, which hands them to `$target` with a [`FrameRecord`](crate::arch::FrameRecord).
+macro_rules! export_with_frame_record {
+    ($name:ident, $target:path) => {
+        #[unsafe(naked)]
+        #[unsafe(no_mangle)]
+        unsafe extern "C" fn $name() {
+            std::arch::naked_asm!(
+                ".cfi_startproc",
+                "bti c",
+                "stp x29, x19, [sp, #-32]!",
+                ".cfi_adjust_cfa_offset 32",
+                "str x30, [sp, #24]",
+                ".cfi_offset x30, -8",
+                "mov x2, sp",
+                "bl {target}",
+                "ldr x30, [sp, #24]",
+                "add sp, sp, #32",
+                ".cfi_adjust_cfa_offset -32",
+                "ret",
+                ".cfi_endproc",
+                target = sym $target,
+            )
+        }
+    };
+}
+pub(crate) use export_with_frame_record;
+
 /// Jumps through the slot of the symbol in `x15` if the caller's page is known, or else to where `arrival` says.
 #[unsafe(naked)]
 pub unsafe extern "C-unwind" fn arrive<U: Upcalls>() {

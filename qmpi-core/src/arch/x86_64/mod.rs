@@ -8,10 +8,15 @@ pub use entry::{entry, entry_offset};
 pub use invoke::{WORD_CLASSES, invoke, invoke_for_value, invoke_variadic};
 pub use stubs::{FORTRAN_THUNK_BYTES, fortran_thunks, fortran_watcher};
 pub use stubs::{arrive, begin_cache_line, draft_thunk, hooked_dlsym};
-pub(crate) use stubs::{export_indirect_function, export_stub, export_with_return_address};
+pub(crate) use stubs::{export_indirect_function, export_stub, export_with_frame_record, export_with_return_address};
 
 use super::UnwinderNames;
 use std::ffi::c_int;
+
+/// `rbp`, and `rbx`, which Intel's compilers use.
+pub const DWARF_BASE_REGISTERS: [u16; 2] = [6, 3];
+pub const DWARF_STACK_POINTER: u16 = 7;
+pub const DWARF_VENDOR: gimli::Vendor = gimli::Vendor::Default;
 
 /// libunwind's local variant, and its generic one.
 pub const UNWINDERS: [UnwinderNames; 2] = [

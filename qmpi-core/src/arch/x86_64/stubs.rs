@@ -64,6 +64,31 @@ macro_rules! export_with_return_address {
 }
 pub(crate) use export_with_return_address;
 
+/// Exports a function of two parameters, which hands them to `$target` with a [`FrameRecord`](crate::arch::FrameRecord).
+macro_rules! export_with_frame_record {
+    ($name:ident, $target:path) => {
+        #[unsafe(naked)]
+        #[unsafe(no_mangle)]
+        unsafe extern "C" fn $name() {
+            std::arch::naked_asm!(
+                ".cfi_startproc",
+                "sub rsp, 24",
+                ".cfi_adjust_cfa_offset 24",
+                "mov [rsp], rbp",
+                "mov [rsp + 8], rbx",
+                "mov rdx, rsp",
+                "call {target}",
+                "add rsp, 24",
+                ".cfi_adjust_cfa_offset -24",
+                "ret",
+                ".cfi_endproc",
+                target = sym $target,
+            )
+        }
+    };
+}
+pub(crate) use export_with_frame_record;
+
 /// Jumps through the slot of the symbol in `r11` if the caller's page is known, or else to where `arrival` says.
 #[unsafe(naked)]
 pub unsafe extern "C-unwind" fn arrive<U: Upcalls>() {

@@ -1,0 +1,218 @@
+//! Call paths: the frames from which the program has made a call, as one small id.
+//!
+//! A walk up the stack begins in the tool that asks, passes over the frames before the call's own return address, and is
+//! remembered by each thread. Where a thread runs Python, the interpreter's frames take the place of its native ones.
+
+mod cache;
+mod code;
+mod python;
+mod rules;
+mod sharing;
+mod table;
+mod walk;
+
+use crate::arch::FrameRecord;
+use crate::chain::ValidCall;
+use crate::support::keeping_errno;
+use cache::{Cache, Start};
+use code::Code;
+use once_cell::race::OnceBox;
+use parking_lot::Mutex;
+use python::Interpreter;
+use qmpi_sdk::{PerThread, raw};
+use rustc_hash::FxHashMap;
+pub use sharing::sharing_step;
+use std::ffi::CStr;
+use std::ops::Range;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use table::{Frame, MAX_FRAMES, PathTable};
+use walk::Walk;
+
+/// No more frames than this lie between a tool and the program's call.
+const MAX_FRAMES_BEFORE_CALL: usize = 1024;
+/// With more paths through Python than this, a thread begins its list anew.
+const MAX_PYTHON_PATHS: usize = 1 << 16;
+
+#[derive(Default)]
+struct Shared {
+    code: Code,
+    table: PathTable,
+}
+
+/// A native path, and the Python frames outside it.
+#[derive(PartialEq, Eq, Hash)]
+struct PythonPath {
+    native: u32,
+    depth: u16,
+    fingerprint: u64,
+}
+
+/// What one thread remembers.
+#[derive(Default)]
+struct ThreadPaths {
+    /// The count of [`Paths::changes`] for which the rest holds.
+    changes: u32,
+    python: Option<Arc<Interpreter>>,
+    cache: Cache,
+    python_paths: FxHashMap<PythonPath, u32>,
+    /// The kernel's id of the thread, and its stack. A new thread takes all this over from one that has ended.
+    stack: (libc::c_long, Range<usize>),
+}
+
+#[derive(Default)]
+struct State {
+    /// It is taken before the loader's list of objects.
+    shared: Mutex<Shared>,
+    threads: PerThread<ThreadPaths>,
+}
+
+pub struct Paths {
+    /// Counts the times that code has been loaded, or Python has been found.
+    changes: AtomicU32,
+    state: OnceBox<State>,
+}
+
+impl ThreadPaths {
+    fn own_stack(&mut self) -> &Range<usize> {
+        // SAFETY: `gettid` cannot fail.
+        let thread = unsafe { libc::syscall(libc::SYS_gettid) };
+        if self.stack.0 != thread {
+            self.stack = (thread, walk::own_stack());
+        }
+        &self.stack.1
+    }
+}
+
+impl Shared {
+    /// The call's native frames. If the walk does not come to the call, there is only its return address.
+    fn walk(&mut self, walk: &mut Walk, start: &Start) -> Vec<Frame> {
+        let Shared { code, table } = self;
+        for _ in 0..MAX_FRAMES_BEFORE_CALL {
+            if walk.return_address == start.caller || code.place(walk.return_address, table).rule.and_then(|rule| walk.step(rule)).is_none() {
+                break;
+            }
+        }
+        let mut place = code.place(start.caller, table);
+        let (mut frames, is_found) = (vec![place.frame], walk.return_address == start.caller);
+        while is_found && frames.len() < start.depth.into() && place.rule.and_then(|rule| walk.step(rule)).is_some() {
+            place = code.place(walk.return_address, table);
+            let is_interpreters = code.python.as_ref().is_some_and(|python| python.span.contains(&walk.return_address));
+            if start.has_python && is_interpreters {
+                break;
+            }
+            frames.push(place.frame);
+        }
+        frames
+    }
+}
+
+impl Paths {
+    pub const fn new() -> Paths {
+        Paths { changes: AtomicU32::new(0), state: OnceBox::new() }
+    }
+
+    /// An object has been loaded, perhaps where another has been.
+    pub fn note_new_code(&self) {
+        self.changes.fetch_add(1, Relaxed);
+    }
+
+    #[inline(always)]
+    fn state(&self) -> &State {
+        self.state.get_or_init(Box::default)
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn start_anew(&self, thread: &mut ThreadPaths) {
+        let (changes, mut shared) = (self.changes.load(Relaxed), self.state().shared.lock());
+        shared.code.refresh();
+        *thread = ThreadPaths { changes, python: shared.code.python.clone(), stack: thread.stack.clone(), ..Default::default() };
+    }
+
+    /// Returns `None` if the walk has come upon news, so that every thread has to start anew.
+    #[cold]
+    #[inline(never)]
+    fn walk(&self, thread: &mut ThreadPaths, record: &FrameRecord, start: Start) -> Option<u32> {
+        keeping_errno(|| {
+            let (mut walk, mut shared) = (Walk::new(record, thread.own_stack()), self.state().shared.lock());
+            let has_code_changed = shared.code.refresh();
+            let frames = shared.walk(&mut walk, &start);
+            if has_code_changed || shared.code.python.is_some() != thread.python.is_some() {
+                self.note_new_code();
+                return None;
+            }
+            let path = shared.table.id(&frames);
+            thread.cache.add(start, &walk.readings, path);
+            Some(path)
+        })
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn join<'a>(&self, native: u32, depth: u16, python: impl Iterator<Item = python::Frame<'a>>) -> u32 {
+        let table = &mut self.state().shared.lock().table;
+        let mut frames: Vec<Frame> = table.frames(native).collect();
+        for frame in python.take(usize::from(depth).saturating_sub(frames.len())) {
+            if let Some(line) = frame.line() {
+                frames.push(Frame::Python { file: table.text(frame.file().as_bytes()), function: table.text(frame.function().as_bytes()), line });
+            }
+        }
+        table.id(&frames)
+    }
+
+    #[inline(always)]
+    fn native_path(&self, thread: &mut ThreadPaths, record: &FrameRecord, start: Start) -> Option<u32> {
+        // SAFETY: the start is this call's, and the cache has been cleared since code was last loaded.
+        unsafe { thread.cache.find(&start) }.or_else(|| self.walk(thread, record, start))
+    }
+
+    #[inline(never)]
+    fn path_through_python(&self, thread: &mut ThreadPaths, record: &FrameRecord, start: Start) -> Option<u32> {
+        let python = Arc::as_ptr(thread.python.as_ref()?);
+        // SAFETY: `thread` keeps the interpreter's description. The interpreter is loaded, and this thread is in our code.
+        let frames = unsafe { (*python).frames() }.take(start.depth.into());
+        let Some(fingerprint) = frames.clone().fold(None, |inner, frame| Some(frame.fingerprint(inner.unwrap_or(0)))) else {
+            return self.native_path(thread, record, start);
+        };
+        let native = self.native_path(thread, record, Start { has_python: true, ..start })?;
+        if thread.python_paths.len() > MAX_PYTHON_PATHS {
+            thread.python_paths.clear();
+        }
+        let key = PythonPath { native, depth: start.depth, fingerprint };
+        Some(*thread.python_paths.entry(key).or_insert_with(|| if native == 0 { 0 } else { self.join(native, start.depth, frames) }))
+    }
+
+    /// The id of a call's path, with up to `depth` frames. It is 0 if there is no room for it, and in a signal handler that
+    /// has interrupted this function.
+    #[inline(always)]
+    pub fn of_call(&self, call: &ValidCall, depth: u16, record: &FrameRecord) -> u32 {
+        let start = Start { record: std::ptr::from_ref(record) as usize, caller: call.caller, depth, has_python: false };
+        let find = |thread: &mut ThreadPaths| loop {
+            if thread.changes != self.changes.load(Relaxed) {
+                self.start_anew(thread);
+            }
+            let path = if thread.python.is_some() { self.path_through_python(thread, record, start) } else { self.native_path(thread, record, start) };
+            if let Some(path) = path {
+                return path;
+            }
+        };
+        sharing::once_for_all_tools(call, depth, || self.state().threads.try_with(ThreadPaths::default, find).unwrap_or(0))
+    }
+
+    /// A path's innermost frame.
+    pub fn frame(&self, path: u32) -> Option<raw::Frame> {
+        self.state().shared.lock().table.describe(path)
+    }
+
+    /// A sentence about what paths lack, if they do.
+    pub fn shortfall(&self) -> Option<&'static CStr> {
+        const _: () = assert!(MAX_FRAMES == 131_072);
+        let Shared { code, table } = &mut *self.state().shared.lock();
+        if table.is_full() {
+            return Some(c"call paths have reached their limit of 131,072 frames, so further calls count under their site alone");
+        }
+        let name = code.unknown_python.as_ref()?;
+        Some(table.text(format!("the frames of {name} cannot be read, so paths have only its native frames").as_bytes()))
+    }
+}

@@ -1,0 +1,115 @@
+//! Walks up a stack, and keeps a list of the words that it has read.
+//!
+//! Given the same start and the same code, a walk depends on nothing but those words. So a later walk would find the same
+//! frames if they still hold the same values. A base register is read only where a frame needs it, since elsewhere it may
+//! hold anything.
+
+use super::rules::{Base, FrameEnd, Rule, Saved};
+use crate::arch::{ADDRESS_BITS, FrameRecord};
+use std::mem::offset_of;
+use std::ops::Range;
+
+const WORD: usize = size_of::<usize>();
+
+/// A word of the stack, with the value that it had.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Reading {
+    pub address: usize,
+    pub value: usize,
+}
+
+/// The addresses of this thread's own stack.
+pub fn own_stack() -> Range<usize> {
+    // SAFETY: zeros are a valid `pthread_attr_t`, which is read and destroyed only if it has been filled.
+    unsafe {
+        let (mut attributes, mut start, mut size) = (std::mem::zeroed(), std::ptr::null_mut(), 0);
+        if libc::pthread_getattr_np(libc::pthread_self(), &mut attributes) == 0 {
+            libc::pthread_attr_getstack(&attributes, &mut start, &mut size);
+            libc::pthread_attr_destroy(&mut attributes);
+        }
+        start as usize..start as usize + size
+    }
+}
+
+/// Asks the kernel, which copies a signal mask in before it finds that it is told to do nothing valid with it.
+fn is_readable(address: usize) -> bool {
+    // SAFETY: the call fails either way, and changes nothing.
+    unsafe { libc::syscall(libc::SYS_rt_sigprocmask, -1, address, 0, WORD) };
+    std::io::Error::last_os_error().raw_os_error() != Some(libc::EFAULT)
+}
+
+pub struct Walk {
+    /// In the order in which they were read.
+    pub readings: Vec<Reading>,
+    /// Where the current frame goes on when its call returns.
+    pub return_address: usize,
+    stack_pointer: usize,
+    /// Where the current frame's values of the base registers are kept.
+    bases: [Option<usize>; 2],
+    /// The end of the stack. That of a coroutine's is not known.
+    top: Option<usize>,
+}
+
+/// Pointer authentication signs a return address in its high bits.
+fn without_signature(address: usize) -> usize {
+    address & ((1 << ADDRESS_BITS) - 1)
+}
+
+impl Walk {
+    /// Begins at the frame of the function that has called ours.
+    pub fn new(record: &FrameRecord, own_stack: &Range<usize>) -> Walk {
+        let start = std::ptr::from_ref(record) as usize;
+        Walk {
+            readings: vec![Reading { address: start + offset_of!(FrameRecord, return_address), value: record.return_address }],
+            return_address: record.return_address,
+            stack_pointer: start + size_of::<FrameRecord>(),
+            bases: record.bases.each_ref().map(|base| Some(std::ptr::from_ref(base) as usize)),
+            top: own_stack.contains(&start).then_some(own_stack.end),
+        }
+    }
+
+    fn read(&mut self, address: usize) -> Option<usize> {
+        let bottom = self.readings[0].address - offset_of!(FrameRecord, return_address);
+        let is_in_stack = || self.top.map_or_else(|| is_readable(address), |top| address < top);
+        if address < bottom || !address.is_multiple_of(WORD) || !is_in_stack() {
+            return None;
+        }
+        // SAFETY: the word lies between our own frame and the end of the stack, or the kernel has just read it.
+        let value = unsafe { (address as *const usize).read_volatile() };
+        self.readings.push(Reading { address, value });
+        Some(value)
+    }
+
+    fn above_base(&mut self, base: Base, offset: i64) -> Option<usize> {
+        self.read(self.bases[base]?)?.checked_add_signed(offset as isize)
+    }
+
+    /// Moves to the caller's frame, unless that cannot be found.
+    pub fn step(&mut self, rule: Rule) -> Option<()> {
+        let end = match rule.end {
+            FrameEnd::AboveStackPointer(offset) => self.stack_pointer.checked_add_signed(offset as isize)?,
+            FrameEnd::AboveBase(base, offset) => self.above_base(base, offset)?,
+            FrameEnd::StoredAt(base, offset) => {
+                let place = self.above_base(base, offset)?;
+                self.read(place)?
+            }
+        };
+        if end <= self.stack_pointer {
+            return None;
+        }
+        self.bases = [0, 1].map(|base| match rule.bases[base] {
+            Saved::InPlace => self.bases[base],
+            Saved::FromEnd(offset) => end.checked_add_signed(offset as isize),
+            Saved::FromBase(other, offset) => self.above_base(other, offset),
+            Saved::Lost => None,
+        });
+        self.stack_pointer = end;
+        self.return_address = without_signature(self.read(end.checked_add_signed(rule.return_address as isize)?)?);
+        (self.return_address != 0).then_some(())
+    }
+}
+
+#[test]
+fn the_kernel_tells_what_can_be_read() {
+    assert_eq!([&0usize as *const usize as usize, WORD].map(is_readable), [true, false]);
+}
