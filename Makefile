@@ -1,9 +1,9 @@
 PROCESSORS ?= x86_64 aarch64
 CASES := cargo test --workspace --locked --no-fail-fast --test cases --
 # Those of the suite that need nothing but C, C++, Fortran and the bundled tools.
-ARM_CASES := chain:: fortran:: handles:: pmpi:: arguments:: matching:: survival::
+ARM_CASES := chain:: fortran:: handles:: pmpi:: arguments:: matching:: survival:: paths::
 # These need other libraries for aarch64, or too much memory, or fail under the emulator without QMPI too.
-NOT_ON_ARM := rust python mpi4py both_languages panic eztrace every_style otf2 leak_checkers gibibytes bigcount_gives
+NOT_ON_ARM := rust python mpi4py both_languages panic eztrace every_style otf2 the_exports leak_checkers gibibytes bigcount_gives
 # These start a program without a launcher, and so without the emulator.
 NOT_ON_ARM += no_longer_fits a_bad_tool on_another_mpi for_another_mpi past_their_limits
 

@@ -61,6 +61,25 @@ LOOP(bare_delivered, PMPI_Isend(SELF, &r); PMPI_Recv(SELF, MPI_STATUS_IGNORE); P
 LOOP(pingpong, if (!rank) MPI_Send(PEER); MPI_Recv(PEER, MPI_STATUS_IGNORE); if (rank) MPI_Send(PEER))
 LOOP(bare_pingpong, if (!rank) PMPI_Send(PEER); PMPI_Recv(PEER, MPI_STATUS_IGNORE); if (rank) PMPI_Send(PEER))
 
+/* A call 16 frames below the loop. Each of 100 callers gives it another path, with the same stack pointer. */
+#define FRAME(name, ...) __attribute__((noipa)) static void name(void) { __VA_ARGS__; __asm__ volatile(""); }
+#define FOUR(name, inner) FRAME(name##1, inner()) FRAME(name##2, name##1()) FRAME(name##3, name##2()) FRAME(name, name##3())
+#define DEEP(name, ...)                                                                                               \
+    FRAME(name##_call, int data[2] = {0}; __VA_ARGS__) FOUR(name##_a, name##_call) FOUR(name##_b, name##_a) FOUR(name##_c, name##_b) \
+    FRAME(name##_d, name##_c()) FRAME(name, name##_d())
+#define TEN(each, tens) each(tens##0) each(tens##1) each(tens##2) each(tens##3) each(tens##4) each(tens##5) each(tens##6) each(tens##7) each(tens##8) each(tens##9)
+#define HUNDRED(each) TEN(each, 0) TEN(each, 1) TEN(each, 2) TEN(each, 3) TEN(each, 4) TEN(each, 5) TEN(each, 6) TEN(each, 7) TEN(each, 8) TEN(each, 9)
+#define CALLER(number) FRAME(caller##number, deep()) FRAME(bare_caller##number, bare_deep())
+#define CALLERS(number) {caller##number, bare_caller##number},
+DEEP(deep, MPI_Send(NOBODY))
+DEEP(bare_deep, BARE(Send, NOBODY))
+HUNDRED(CALLER)
+static void (*const callers[100][2])(void) = {HUNDRED(CALLERS)};
+LOOP(one_path, caller00())
+LOOP(bare_one_path, bare_caller00())
+LOOP(many_paths, callers[i % 100][0]())
+LOOP(bare_many_paths, callers[i % 100][1]())
+
 static void pin(int core) {
     cpu_set_t set;
     CPU_ZERO(&set);
@@ -88,6 +107,7 @@ static const struct { const char *name; double (*subject)(void), (*bare)(void); 
     {"send", send, bare_send}, {"rank", comm_rank, bare_rank}, {"clocks", clocks, bare_rank}, {"control", control, bare_rank},
     {"pair", pair, bare_pair}, {"marked", marked, bare_pair}, {"crowded", marked, bare_pair}, {"delivered", delivered, bare_delivered},
     {"pingpong", pingpong, bare_pingpong}, {"threads", two_threads, send}, {"memory", send, bare_send},
+    {"deep", one_path, bare_one_path}, {"paths", many_paths, bare_many_paths},
 };
 
 int main(int argc, char **argv) {

@@ -1,8 +1,8 @@
 # source scripts/mpi-env.sh NAME
 #
 # Sets MPICC, MPICXX, MPIFC, MPIEXEC and MPI_LIBRARY for one of the MPIs under test, and keeps its jobs on this machine.
-# NAME is mpich or openmpi (Debian's); or mpich5, abi, openmpi5, intel or mvapich (from `scripts/setup.sh all`);
-# or mpich-arm or openmpi-arm (from `make test-arm`).
+# NAME is mpich or openmpi (Debian's); or mpich5, abi, openmpi5, intel, mvapich or mpich-libraries, which has PETSc and h5py
+# (from `scripts/setup.sh all`); or mpich-arm or openmpi-arm (from `make test-arm`).
 export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
 export OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,vader,tcp OMPI_MCA_btl_tcp_if_include=lo OMPI_MCA_oob_tcp_if_include=lo
 export OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe
@@ -14,7 +14,7 @@ case $1 in
 mpich | openmpi)
     MPICC=mpicc.$1 MPICXX=mpicxx.$1 MPIFC=mpif90.$1 launcher=mpiexec.$1 MPI_LIBDIR=/usr/lib/$(uname -m)-linux-gnu ;;
 mpich-arm | openmpi-arm) source "$(dirname "${BASH_SOURCE[0]}")/arm/env.sh" "$1" ;;
-mpich5 | abi | openmpi5 | intel | mvapich)
+mpich5 | abi | openmpi5 | intel | mvapich | mpich-libraries)
     prefix=$mpis/${1/abi/mpich5}
     MPICC=$prefix/bin/mpicc MPICXX=$prefix/bin/mpicxx MPIFC=$prefix/bin/mpif90 launcher=$prefix/bin/mpiexec
     MPI_LIBDIR=$prefix/lib

@@ -17,10 +17,10 @@ wants() { [[ $parts = *" $1 "* ]]; }
 
 packages=()
 if wants test || wants bench || wants arm; then packages+=(mpich libmpich-dev openmpi-bin libopenmpi-dev gfortran g++); fi
-if wants test || wants bench; then packages+=(eztrace lammps lammps-examples); fi
+if wants test || wants bench; then packages+=(eztrace lammps lammps-examples libpetsc-real-dev pkg-config); fi
 if wants test; then
     packages+=(libclang-dev libunwind-dev otf2-tools libotf2-trace-dev hpcc quantum-espresso quantum-espresso-data
-        chromium valgrind cmake pkg-config iproute2 tcl git python3-venv)
+        chromium valgrind cmake python3-h5py-mpi iproute2 tcl git python3-venv)
 fi
 if wants portable; then
     other=$([ "$(uname -m)" = aarch64 ] && echo x86-64:amd64 || echo aarch64:arm64)
@@ -100,6 +100,7 @@ fi
 from_pypi target/mpis/intel impi-rt impi-devel
 wants all || exit 0
 from_conda mpis/mvapich mvapich=4 gfortran
+from_conda mpis/mpich-libraries 'petsc=*=*real*' 'h5py=*=mpi_mpich*' mpich
 from_conda rattler-build rattler-build
 for version in 3.9 3.10 3.12 3.13 3.14 3.15; do from_conda "pythons/$version" "python=$version"; done
 

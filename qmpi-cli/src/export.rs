@@ -9,9 +9,14 @@ use std::process::ExitCode;
 pub fn write(flags: &ExportFlags) -> Result<ExitCode> {
     let (run, instance, output) = (results::find(&flags.run)?, flags.instance.as_deref(), &flags.output);
     let (exported, advice) = match flags.format {
-        ExportFormat::Perfetto => (export::write(&run, instance, Format::Perfetto, output)?, "; open it at ui.perfetto.dev"),
+        ExportFormat::Perfetto => {
+            (export::write(&run, instance, Format::Perfetto, output)?, "; open it at ui.perfetto.dev")
+        }
         ExportFormat::Otf2 => (export::write(&run, instance, Format::Otf2, output)?, ""),
-        ExportFormat::Folded => (export::write_folded(&run, instance, output)?, "; draw it with flamegraph.pl, or open it at speedscope.app"),
+        ExportFormat::Folded => (
+            export::write_folded(&run, instance, output)?,
+            "; draw it with flamegraph.pl, or open it at speedscope.app",
+        ),
     };
     for problem in &exported.problems {
         text::say(problem);

@@ -9,3 +9,4 @@ mod results;
 mod site;
 mod snapshots;
 mod soundness;
+mod stacks;

@@ -30,6 +30,29 @@ pub fn columns(rows: &Value, fields: &[&str]) -> Value {
         .collect()
 }
 
+/// The same, of the rows for one MPI function, in an order that does not depend on their times.
+pub fn columns_for(rows: &Value, function: &str, fields: &[&str]) -> Value {
+    let rows = rows.as_array().unwrap().iter().filter(|row| row["function"] == format!("MPI_{function}"));
+    sorted(columns(&rows.cloned().collect(), fields))
+}
+
+/// An array in the order of its elements' JSON.
+pub fn sorted(mut array: Value) -> Value {
+    array.as_array_mut().unwrap().sort_by_key(Value::to_string);
+    array
+}
+
+/// Each of a profile's paths to one function: its calls, and then its lines in one file from the inside out.
+pub fn lines_of_paths(profile: &Value, function: &str, file: &str) -> Value {
+    let lines = |path: &Value| {
+        let frames = path[1].as_array().unwrap().iter().filter(|frame| frame["file"] == file);
+        [path[0].clone()].into_iter().chain(frames.map(|frame| frame["line"].clone())).collect::<Value>()
+    };
+    sorted(
+        columns_for(&profile["paths"], function, &["calls", "frames"]).as_array().unwrap().iter().map(lines).collect(),
+    )
+}
+
 /// The names of a report's instances, in order.
 pub fn instances(report: &Value) -> Vec<String> {
     report

@@ -9,7 +9,7 @@ mod outcome;
 mod sources;
 
 pub use case::{Case, each_bound_mpi, each_fake_mpi, each_mpi, each_transport};
-pub use json::{by_function, columns, expect, instances};
+pub use json::{by_function, columns, columns_for, expect, instances, lines_of_paths, sorted};
 pub use needs::Need;
 pub use outcome::Outcome;
 pub use sources::{line_of, root, source};

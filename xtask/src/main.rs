@@ -5,7 +5,7 @@ use xtask::{generate, import, synthetic};
 
 #[derive(Parser)]
 enum Task {
-    /// Run the benchmarks: all, or some of chain, tools, services, jobs and reports
+    /// Run the benchmarks: all, or some of chain, tools, paths, services, jobs and reports
     Bench { groups: Vec<String> },
     /// Write a synthetic run of `profile` and `matrix`, or with --messages a trace
     Synthesize {

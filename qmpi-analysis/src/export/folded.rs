@@ -12,7 +12,8 @@ fn plain(name: &str) -> String {
 pub fn text(profile: &Profile) -> String {
     let mut stacks: BTreeMap<String, f64> = BTreeMap::new();
     for PathRow { path, total } in &profile.paths {
-        let frames = path.frames.iter().rev().map(|frame| plain(&if frame.is_own { frame.label() } else { frame.name() }) + ";");
+        let frames =
+            path.frames.iter().rev().map(|frame| plain(&if frame.is_own { frame.label() } else { frame.name() }) + ";");
         *stacks.entry(frames.chain([plain(&path.function)]).collect()).or_default() += total.seconds;
     }
     stacks.into_iter().map(|(stack, seconds)| format!("{stack} {:.0}\n", (seconds * 1e6).max(1.0))).collect()

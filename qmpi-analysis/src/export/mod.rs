@@ -53,8 +53,12 @@ fn read_trace(run: &Run, wanted: Option<&str>, sites: &mut Sites) -> Result<(Vec
 /// Writes the call paths of the instance of `profile` that has this name, or else of the first, for a flame graph.
 pub fn write_folded(run: &Run, wanted: Option<&str>, output: &Path) -> Result<Exported> {
     let report = Report::of(run, Timelines::Without)?;
-    let mut instances = report.instances.iter().filter(|(name, _)| wanted.is_none_or(|wanted| wanted.trim().eq_ignore_ascii_case(name)));
-    let profile = instances.find_map(|(_, instance)| if let Instance::Profile(profile) = instance { Some(profile) } else { None });
+    let mut instances = report
+        .instances
+        .iter()
+        .filter(|(name, _)| wanted.is_none_or(|wanted| wanted.trim().eq_ignore_ascii_case(name)));
+    let profile = instances
+        .find_map(|(_, instance)| if let Instance::Profile(profile) = instance { Some(profile) } else { None });
     let profile = profile.ok_or_else(|| Error::NoProfile { run: run.title(), instance: wanted.map(String::from) })?;
     std::fs::write(output, folded::text(profile)).map_err(|source| Error::Export { output: output.into(), source })?;
     Ok(Exported { path: output.into(), problems: report.run.problems })

@@ -159,7 +159,10 @@ impl Observer for Exporter<'_> {
         let site = at.site.map(|site| &self.sites.all[site]);
         let source = at.site.map(|id| Annotation::text("source", &self.places[id]));
         let context = site.into_iter().flat_map(|site| [("via", &site.via), ("region", &site.region)]);
-        let debug_annotations = source.into_iter().chain(context.filter_map(|(name, value)| Some(Annotation::text(name, value.as_ref()?)))).collect();
+        let debug_annotations = source
+            .into_iter()
+            .chain(context.filter_map(|(name, value)| Some(Annotation::text(name, value.as_ref()?))))
+            .collect();
         self.event(
             at,
             SLICE_BEGIN,

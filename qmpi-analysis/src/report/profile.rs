@@ -184,8 +184,10 @@ impl ProfileSums {
         let mut seconds_by_thread: FxHashMap<u64, f64> = FxHashMap::default();
         for cell in records.all::<cells::Calls>() {
             let Some(local) = local_sites.get(cell.site) else { continue };
-            let (site, totals) =
-                (&sites[local.id()], Totals { calls: cell.calls, bytes: cell.bytes, seconds: scale.seconds(cell.ticks) });
+            let (site, totals) = (
+                &sites[local.id()],
+                Totals { calls: cell.calls, bytes: cell.bytes, seconds: scale.seconds(cell.ticks) },
+            );
             *by_site.entry(local.ids.site as SiteId).or_default() += totals;
             *by_line.entry(local.ids.line as SiteId).or_default() += totals;
             *self.paths.entry(local.ids.path).or_default() += totals;
@@ -275,7 +277,8 @@ impl ProfileSums {
         profile.sites = site_rows(self.sites, sites, ranks);
         profile.lines = site_rows(self.lines, sites, ranks);
         let paths = self.paths.into_iter().filter(|(_, total)| total.calls > 0);
-        profile.paths = paths.map(|(id, total)| PathRow { path: sites.paths.all[id as usize].clone(), total }).collect();
+        profile.paths =
+            paths.map(|(id, total)| PathRow { path: sites.paths.all[id as usize].clone(), total }).collect();
         profile.paths.sort_by(|a, b| b.total.seconds.total_cmp(&a.total.seconds).then_with(|| a.path.cmp(&b.path)));
         profile.call_tree = call_tree(&profile.paths);
         (profile.communicators, profile.files) = self.subjects.finish();

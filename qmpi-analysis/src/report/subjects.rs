@@ -80,7 +80,8 @@ impl Sums {
         if let Some(function) = site.model.filter(|function| function.is(Traits::FILE_IO)) {
             let bytes = if function.has(Role::SendBuffer) { &mut file.bytes_written } else { &mut file.bytes_read };
             *bytes = bytes.saturating_add(totals.bytes);
-            if function.is_collective_io() { &mut file.collective } else { &mut file.independent }.add(totals.calls, totals.bytes);
+            if function.is_collective_io() { &mut file.collective } else { &mut file.independent }
+                .add(totals.calls, totals.bytes);
         }
     }
 
@@ -106,7 +107,8 @@ pub struct SubjectSums {
 
 impl SubjectSums {
     pub fn add(&mut self, Recorded { records, sites: local }: &Recorded, sites: &[Arc<Site>]) {
-        let mut by_id: FxHashMap<u64, Sums> = records.all::<cells::Subject>().map(|cell| (cell.id, Sums::default())).collect();
+        let mut by_id: FxHashMap<u64, Sums> =
+            records.all::<cells::Subject>().map(|cell| (cell.id, Sums::default())).collect();
         if by_id.is_empty() {
             return;
         }
@@ -115,7 +117,10 @@ impl SubjectSums {
             let Some((sums, site)) = by_id.get_mut(&cell.subject).zip(local.get(cell.site)) else { continue };
             // What a persistent request moves counts when it is started.
             if !sites[site.id()].is(Traits::PERSISTENT) {
-                sums.add_calls(&sites[site.id()], Totals { calls: cell.calls, bytes: cell.bytes, seconds: scale.seconds(cell.ticks) });
+                sums.add_calls(
+                    &sites[site.id()],
+                    Totals { calls: cell.calls, bytes: cell.bytes, seconds: scale.seconds(cell.ticks) },
+                );
             }
         }
         for cell in records.all::<cells::Awaited>() {
@@ -127,12 +132,18 @@ impl SubjectSums {
         for cells::Subject { id, name, site, size } in records.all() {
             let Some(sums) = by_id.remove(&id) else { continue };
             if size == 0 {
-                self.files.entry(records.text(name).into()).or_default().merge(Sums { longest_seconds: sums.file.seconds, ..sums });
+                self.files
+                    .entry(records.text(name).into())
+                    .or_default()
+                    .merge(Sums { longest_seconds: sums.file.seconds, ..sums });
                 continue;
             }
             let made = || local.get(site).map_or("unnamed".into(), |site| sites[site.ids.line as usize].to_string());
             let totals = Totals { calls: sums.file.calls, bytes: sums.bytes, seconds: sums.file.seconds };
-            *self.communicators.entry((if name == 0 { made() } else { records.text(name).into() }, size)).or_default() += totals;
+            *self
+                .communicators
+                .entry((if name == 0 { made() } else { records.text(name).into() }, size))
+                .or_default() += totals;
         }
     }
 
@@ -148,7 +159,8 @@ impl SubjectSums {
 
     /// Each list has the slowest first.
     pub fn finish(self) -> (Vec<Communicator>, Vec<File>) {
-        let communicators = self.communicators.into_iter().map(|((name, size), total)| Communicator { name, size, total });
+        let communicators =
+            self.communicators.into_iter().map(|((name, size), total)| Communicator { name, size, total });
         let mut communicators: Vec<Communicator> = communicators.filter(|row| row.total.calls > 0).collect();
         communicators.sort_by(|a, b| b.total.seconds.total_cmp(&a.total.seconds));
         let file = |(path, Sums { file, sizes, longest_seconds, .. })| {

@@ -78,8 +78,15 @@ impl Run {
     fn of_parts(folders: Vec<RunFolder>, archives: Vec<Unpacked>) -> Result<Run> {
         let mut sources: Vec<Source> = folders.iter().flat_map(RunFolder::sources).collect();
         sources.sort_by_key(|source| source.ranks.first().copied());
-        let run =
-            Run { progress: progress::silent, chosen_as_newest: None, mine: Vec::new(), folders, archives, sources, spawned: Vec::new() };
+        let run = Run {
+            progress: progress::silent,
+            chosen_as_newest: None,
+            mine: Vec::new(),
+            folders,
+            archives,
+            sources,
+            spawned: Vec::new(),
+        };
         if let [first, others @ ..] = &run.folders[..]
             && let Some(other) = others.iter().find(|other| other.has_own_name() && other.name() != first.name())
             && first.has_own_name()

@@ -163,10 +163,17 @@ impl Translation<'_> {
             return Some(node);
         }
         let (location, outer) = match *self.frames.get(&id).filter(|_| depth < MAX_DEPTH)? {
-            FrameCell::Native(cell) => (Location::Native { module: self.module(cell.module), offset: cell.offset }, cell.outer),
-            FrameCell::Python(cell) => {
-                (Location::Python { file: self.text(cell.file), function: self.text(cell.function), line: cell.line as u32 }, cell.outer)
+            FrameCell::Native(cell) => {
+                (Location::Native { module: self.module(cell.module), offset: cell.offset }, cell.outer)
             }
+            FrameCell::Python(cell) => (
+                Location::Python {
+                    file: self.text(cell.file),
+                    function: self.text(cell.function),
+                    line: cell.line as u32,
+                },
+                cell.outer,
+            ),
         };
         let outer = self.node(outer, depth + 1);
         let node = self.host.nodes.index(PathNode { location, outer });
@@ -193,13 +200,26 @@ impl Addresses {
     pub fn add(&mut self, records: &Records, is_wanted: impl Fn(u64) -> bool) -> Unresolved {
         let mut modules = FxHashMap::default();
         for cells::Module { id, path, size, modified, build_id, is_program } in records.all() {
-            let build = Build { path: records.text(path).into(), build_id: records.text(build_id).into(), size: 0, modified: 0 };
+            let build = Build {
+                path: records.text(path).into(),
+                build_id: records.text(build_id).into(),
+                size: 0,
+                modified: 0,
+            };
             let build = if build.build_id.is_empty() { Build { size, modified, ..build } } else { build };
             modules.insert(id, self.modules.index(Module { build, is_program: is_program != 0 }));
         }
         let native = records.all::<cells::Frame>().map(|cell| (cell.id, FrameCell::Native(cell)));
-        let frames = native.chain(records.all::<cells::PythonFrame>().map(|cell| (cell.id, FrameCell::Python(cell)))).collect();
-        let mut translation = Translation { host: self, records, modules, frames, texts: FxHashMap::default(), nodes: FxHashMap::default() };
+        let frames =
+            native.chain(records.all::<cells::PythonFrame>().map(|cell| (cell.id, FrameCell::Python(cell)))).collect();
+        let mut translation = Translation {
+            host: self,
+            records,
+            modules,
+            frames,
+            texts: FxHashMap::default(),
+            nodes: FxHashMap::default(),
+        };
         let mut sites = Vec::new();
         for (count, cell) in records.all::<cells::Site>().enumerate().filter(|(_, cell)| is_wanted(cell.id)) {
             let id = cell.id as usize;

@@ -155,12 +155,21 @@ impl Build {
 
 impl Binary {
     fn functions_at(&self, call: u64) -> Vec<InFunction> {
-        let (mut functions, mut frames) = (Vec::new(), self.lines.as_ref().and_then(|lines| lines.find_frames(call).ok()));
-        while let Some(addr2line::Frame { function, location, .. }) = frames.as_mut().and_then(|frames| frames.next().ok()?) {
+        let (mut functions, mut frames) =
+            (Vec::new(), self.lines.as_ref().and_then(|lines| lines.find_frames(call).ok()));
+        while let Some(addr2line::Frame { function, location, .. }) =
+            frames.as_mut().and_then(|frames| frames.next().ok()?)
+        {
             let name = function.and_then(|function| {
-                use gimli::{DW_LANG_Fortran03, DW_LANG_Fortran08, DW_LANG_Fortran77, DW_LANG_Fortran90, DW_LANG_Fortran95};
-                let fortran = [DW_LANG_Fortran77, DW_LANG_Fortran90, DW_LANG_Fortran95, DW_LANG_Fortran03, DW_LANG_Fortran08];
-                Some(readable(&function.raw_name().ok()?, function.language.is_some_and(|language| fortran.contains(&language))))
+                use gimli::{
+                    DW_LANG_Fortran03, DW_LANG_Fortran08, DW_LANG_Fortran77, DW_LANG_Fortran90, DW_LANG_Fortran95,
+                };
+                let fortran =
+                    [DW_LANG_Fortran77, DW_LANG_Fortran90, DW_LANG_Fortran95, DW_LANG_Fortran03, DW_LANG_Fortran08];
+                Some(readable(
+                    &function.raw_name().ok()?,
+                    function.language.is_some_and(|language| fortran.contains(&language)),
+                ))
             });
             let (path, line) = location.and_then(|at| at.file.zip(at.line)).unzip();
             functions.push(InFunction { name, path: path.map(String::from), line });
@@ -171,7 +180,8 @@ impl Binary {
     /// `offset` is a return address, which may already belong to the next line.
     pub fn locate(&self, offset: u64) -> Place {
         let call = offset.saturating_sub(1);
-        let raw_symbol = self.functions.iter().find(|symbol| symbol.addresses.contains(&call)).map(|symbol| &symbol.name);
+        let raw_symbol =
+            self.functions.iter().find(|symbol| symbol.addresses.contains(&call)).map(|symbol| &symbol.name);
         let symbol = raw_symbol.map(|name| {
             let name = addr2line::demangle_auto(name.into(), None);
             name.split('(').find(|part| !part.is_empty()).unwrap_or_default().to_owned()

@@ -60,7 +60,10 @@ impl Frame {
 
     /// `solve (loop.c:8)`.
     pub fn label(&self) -> String {
-        self.file.as_ref().zip(self.line).map_or_else(|| self.name(), |(file, line)| format!("{} ({file}:{line})", self.name()))
+        self.file
+            .as_ref()
+            .zip(self.line)
+            .map_or_else(|| self.name(), |(file, line)| format!("{} ({file}:{line})", self.name()))
     }
 
     pub(super) fn is_python(&self) -> bool {
@@ -71,7 +74,10 @@ impl Frame {
 impl CallPath {
     /// The index of the innermost frame in the user's own code. A path without one has that of its innermost line of Python.
     pub fn own_frame(&self) -> Option<usize> {
-        self.frames.iter().position(|frame| frame.is_own).or_else(|| self.frames.iter().position(|frame| frame.is_python()))
+        self.frames
+            .iter()
+            .position(|frame| frame.is_own)
+            .or_else(|| self.frames.iter().position(|frame| frame.is_python()))
     }
 }
 
@@ -139,7 +145,10 @@ fn own_code_is_the_programs_and_the_scripts_and_what_is_added() {
         let place = Place { path: Some(source.into()), line: Some(1), ..Place::default() };
         code.native_frames(Object { path, is_program }, 1, place)[0].is_own
     };
-    assert!(is_own(&plain, "/home/a/app", true, "/home/a/app.cpp") && !is_own(&plain, "/home/a/app", true, "/usr/include/boost/mpi.hpp"));
+    assert!(
+        is_own(&plain, "/home/a/app", true, "/home/a/app.cpp")
+            && !is_own(&plain, "/home/a/app", true, "/usr/include/boost/mpi.hpp")
+    );
     assert!(!is_own(&plain, "/usr/bin/python3.11", true, "main.c"));
     assert_eq!([&plain, &added].map(|code| is_own(code, "/opt/libsolver-2.so", false, "s.c")), [false, true]);
     let package = "/v/lib/python3.12/site-packages/mine/a.py";

@@ -63,7 +63,11 @@ impl Sites {
             Location::Native { module, offset } => {
                 let module = &known.modules.all[module];
                 let object = Object { path: &module.build.path, is_program: module.is_program };
-                own_code.native_frames(object, offset, places.find(&module.build, offset)).into_iter().map(Arc::new).collect()
+                own_code
+                    .native_frames(object, offset, places.find(&module.build, offset))
+                    .into_iter()
+                    .map(Arc::new)
+                    .collect()
             }
         })
     }
@@ -80,7 +84,9 @@ impl Sites {
         };
         // Outside those there may be the program's `_start`.
         if let Some(outermost) = locations.iter().rposition(is_in_libc).filter(|index| index + 2 >= locations.len()) {
-            locations.truncate(locations[..outermost].iter().rposition(|location| !is_in_libc(location)).map_or(0, |last| last + 1));
+            locations.truncate(
+                locations[..outermost].iter().rposition(|location| !is_in_libc(location)).map_or(0, |last| last + 1),
+            );
         }
         if locations.is_empty() {
             locations.push(Location::Native { module: call.module, offset: call.offset });
@@ -116,11 +122,25 @@ impl Sites {
             None | Some(0) => site.clone(),
             Some(own) => {
                 let Frame { symbol, file, line, path: source, address, is_own, .. } = (*path.frames[own]).clone();
-                Site { symbol, file, line, path: source, address, is_own, via: Some(path.frames[own - 1].name()), ..site.clone() }
+                Site {
+                    symbol,
+                    file,
+                    line,
+                    path: source,
+                    address,
+                    is_own,
+                    via: Some(path.frames[own - 1].name()),
+                    ..site.clone()
+                }
             }
         };
         let located = Site { region: call.region.map(|text| self.known.texts.all[text].clone()), ..line.clone() };
-        CallIds { located: self.id(located), line: self.id(line), site: self.id(site), path: self.paths.index(path.into()) as u32 }
+        CallIds {
+            located: self.id(located),
+            line: self.id(line),
+            site: self.id(site),
+            path: self.paths.index(path.into()) as u32,
+        }
     }
 
     /// The ids of each of a host's calls.
@@ -131,13 +151,16 @@ impl Sites {
         for PathNode { location, outer } in host.nodes.all {
             let location = match location {
                 Location::Native { module, offset } => Location::Native { module: modules[module], offset },
-                Location::Python { file, function, line } => Location::Python { file: texts[file], function: texts[function], line },
+                Location::Python { file, function, line } => {
+                    Location::Python { file: texts[file], function: texts[function], line }
+                }
             };
             nodes.push(self.known.nodes.index(PathNode { location, outer: outer.map(|outer| nodes[outer]) }));
         }
         let ids = |call: CallAddress| {
             let (path, region) = (call.path.map(|node| nodes[node]), call.region.map(|text| texts[text]));
-            let call = CallAddress { module: modules[call.module], function: texts[call.function], path, region, ..call };
+            let call =
+                CallAddress { module: modules[call.module], function: texts[call.function], path, region, ..call };
             let index = self.known.calls.index(call);
             if index == self.call_ids.len() {
                 let ids = self.new_ids(call);

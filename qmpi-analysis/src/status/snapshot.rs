@@ -107,7 +107,8 @@ fn telling_threads(recorded: &Recorded, sites: &[Arc<Site>]) -> Vec<Thread> {
     let (records, rank) = (&recorded.records, recorded.records.rank());
     let outside = if records.process.stopped != 0 { State::Finished } else { State::After };
     let thread = |(call, place): (CurrentCall, Place)| {
-        let (site, origin) = (sites[recorded.sites.get(call.site)?.id()].clone(), Some((records.path().clone(), place)));
+        let (site, origin) =
+            (sites[recorded.sites.get(call.site)?.id()].clone(), Some((records.path().clone(), place)));
         Some(Thread { rank, site, call, state: if call.inside != 0 { State::Inside } else { outside }, origin })
     };
     let mut threads: Vec<Thread> = records.all_with_places().filter_map(thread).collect();

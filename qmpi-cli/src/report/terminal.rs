@@ -4,8 +4,8 @@ use crate::status;
 use crate::text::{bytes, table, wrap};
 use console::{measure_text_width, truncate_str};
 use qmpi_analysis::report::{
-    About, Branch, Check, Communicator, TreeRow, Efficiency, Instance, Matrix, Pair, Pairs, Profile, RankTime, Report, SiteRow, Stats, Values,
-    Waits, ratio,
+    About, Branch, Check, Communicator, Efficiency, Instance, Matrix, Pair, Pairs, Profile, RankTime, Report, SiteRow,
+    Stats, TreeRow, Values, Waits, ratio,
 };
 use qmpi_analysis::words::{count, number, percent, ranks, seconds, several};
 use std::collections::BTreeMap;
@@ -169,7 +169,11 @@ fn files(profile: &Profile, length: Length) -> String {
             commonest.map_or("-".into(), |bucket| bytes(bucket.min_bytes)),
         ]
     });
-    block(table(&["<file", "read", "written", "time", "bandwidth", "collective", "independent", "most from"], rows, length.rows() / 2))
+    block(table(
+        &["<file", "read", "written", "time", "bandwidth", "collective", "independent", "most from"],
+        rows,
+        length.rows() / 2,
+    ))
 }
 
 fn regions(profile: &Profile, length: Length) -> String {

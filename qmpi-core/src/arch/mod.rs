@@ -20,10 +20,12 @@ use x86_64 as processor;
 
 pub use dispatch::{DISPATCH, HandleWidth, Heads, page_of};
 pub use packing::{Caller, extend, inherit_header, is_plain_call};
-pub use processor::{UNWIND_INSTRUCTION_POINTER, UNWINDERS, WORD_CLASSES, invoke, invoke_for_value, invoke_variadic};
 pub use processor::{DWARF_BASE_REGISTERS, DWARF_STACK_POINTER, DWARF_VENDOR};
+pub use processor::{UNWIND_INSTRUCTION_POINTER, UNWINDERS, WORD_CLASSES, invoke, invoke_for_value, invoke_variadic};
 pub use processor::{arrive, begin_cache_line, draft_thunk, entry, fortran_watcher, hooked_dlsym};
-pub(crate) use processor::{export_indirect_function, export_stub, export_with_frame_record, export_with_return_address, thread_local_address};
+pub(crate) use processor::{
+    export_indirect_function, export_stub, export_with_frame_record, export_with_return_address, thread_local_address,
+};
 pub(crate) use thread::fast_thread_local;
 pub use thread::{FortranNote, Progress, RunningWrapper, thread_block};
 pub use words::{Arguments, Returned};

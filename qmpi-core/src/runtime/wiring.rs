@@ -92,9 +92,14 @@ impl Process {
         let instances: Vec<&Instance> = self.instances.active().collect();
         let is_watched = |function| instances.iter().any(|instance| instance.step(function).is_some());
         let shares_paths = |function| {
-            instances.iter().filter(|instance| instance.wants_paths.load(Relaxed) && instance.step(function).is_some()).count() > 1
+            instances
+                .iter()
+                .filter(|instance| instance.wants_paths.load(Relaxed) && instance.step(function).is_some())
+                .count()
+                > 1
         };
-        let interest = Interest { has_tools: !self.instances.is_empty(), is_watched: &is_watched, shares_paths: &shares_paths };
+        let interest =
+            Interest { has_tools: !self.instances.is_empty(), is_watched: &is_watched, shares_paths: &shares_paths };
         let mut has_changed = false;
         for function in Function::all() {
             self.chain.set(function, self.plan(mpi, function, &instances, &interest));

@@ -120,7 +120,10 @@ impl Counts {
     /// The current call has completed a request of this subject.
     pub fn note_awaited(&mut self, writer: InstanceWriter, subject: SubjectId) {
         if subject != 0 && self.clockwork.awaited.load(Relaxed).is_null() {
-            let cell = self.awaited.entry(subject).or_insert_with(|| writer.cell(Awaited { subject: subject.into(), ticks: 0 }));
+            let cell = self
+                .awaited
+                .entry(subject)
+                .or_insert_with(|| writer.cell(Awaited { subject: subject.into(), ticks: 0 }));
             self.clockwork.awaited.store(std::ptr::from_ref(*cell).cast_mut(), Relaxed);
         }
     }
@@ -138,7 +141,8 @@ impl Counts {
             && !function.is(Traits::PERSISTENT)
             && function.blocking() != Function::BARRIER;
         let file = if function.is(Traits::FILE_IO) { row.subject } else { 0 };
-        let new_sizes = || writer.cell(Sizes { function: writer.text(function.name()), file: file.into(), ..Cell::zero() });
+        let new_sizes =
+            || writer.cell(Sizes { function: writer.text(function.name()), file: file.into(), ..Cell::zero() });
         let sizes = has_sizes.then(|| *self.sizes.entry((function, file)).or_insert_with(new_sizes));
         let [site, region, subject] = [row.site, row.region, row.subject].map(u64::from);
         let calls = Calls { site, region, subject, thread: self.thread, ..Cell::zero() };

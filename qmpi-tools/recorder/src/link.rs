@@ -107,7 +107,8 @@ impl<const TOOLS: u8> Link<TOOLS> {
     fn enter(&self, call: &Call, function: Function, recording: Tools, transfer: Option<Transfer>) -> Option<Entered> {
         let (state, mut traced) = (&self.group.state, self.plan_events(call, function, recording));
         let profile = self.group.profile.filter(|_| recording.contains(Tools::PROFILE));
-        let subject = profile.map_or(SubjectKey::NONE, |profile| profile.subjects.key_of(call, function, transfer.as_ref()));
+        let subject =
+            profile.map_or(SubjectKey::NONE, |profile| profile.subjects.key_of(call, function, transfer.as_ref()));
         let path = self.group.depth.filter(|&depth| depth > 1).and_then(|depth| call.path(depth));
         // Reading the clock waits for all that came before. After it, the lookups overlap with MPI's own work.
         let mut tick = clock::ticks();
@@ -131,7 +132,12 @@ impl<const TOOLS: u8> Link<TOOLS> {
                     current.enter(site.row.site, function, call, transfer.as_ref(), tick);
                 }
                 if let Some((tracer, traced)) = self.tracer().zip(traced.as_mut()) {
-                    tracer.enter(&mut thread.events, call, Entry { function, site: site.row.site, tick, transfer }, traced);
+                    tracer.enter(
+                        &mut thread.events,
+                        call,
+                        Entry { function, site: site.row.site, tick, transfer },
+                        traced,
+                    );
                 }
                 let stopwatch = thread.counts.start_stopwatch(tick);
                 if profile.is_some() && function.is(Traits::COMPLETES) {

@@ -56,10 +56,15 @@ impl Lookup<'_> {
         if let Some(profile) = profile {
             epoch = profile.subjects.epoch();
             row.region = thread.region(RecordingTool::Profile);
-            row.subject = *thread.subjects.entry((subject, epoch)).or_insert_with(|| profile.subjects.find(call, subject));
-            cells = thread.counts.known(row).or_else(|| Some(thread.counts.add_row(profile.member.cells, row, key.function)));
+            row.subject =
+                *thread.subjects.entry((subject, epoch)).or_insert_with(|| profile.subjects.find(call, subject));
+            cells = thread
+                .counts
+                .known(row)
+                .or_else(|| Some(thread.counts.add_row(profile.member.cells, row, key.function)));
         }
-        thread.recent[InGroup::recent_place(&key, subject)] = Some(RecentSite { key, subject, epoch, site: KnownSite { row, cells } });
+        thread.recent[InGroup::recent_place(&key, subject)] =
+            Some(RecentSite { key, subject, epoch, site: KnownSite { row, cells } });
         is_new
     }
 }

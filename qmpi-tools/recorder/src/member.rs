@@ -143,7 +143,12 @@ impl Member {
 
     /// The name of one of its regions, by the id of that text.
     pub fn region_name(&self, text: u32) -> Option<String> {
-        self.names.lock().regions.keys().find(|key| self.cells.text(&key.name) == text.into()).map(|key| shown(&key.name))
+        self.names
+            .lock()
+            .regions
+            .keys()
+            .find(|key| self.cells.text(&key.name) == text.into())
+            .map(|key| shown(&key.name))
     }
 
     pub fn add_value(&self, name: &[u8], value: f64) -> Result<()> {

@@ -26,7 +26,8 @@ fn only_receives(transfer: &Transfer) -> bool {
 impl Profile {
     pub fn new(setup: &Setup, member: &'static Member, state: GroupState) -> Result<&'static Profile> {
         setup.want(Want::Receives)?;
-        let profile: &Profile = Box::leak(Box::new(Profile { member, subjects: Subjects::new(member)?, state, key: OnceLock::new() }));
+        let profile: &Profile =
+            Box::leak(Box::new(Profile { member, subjects: Subjects::new(member)?, state, key: OnceLock::new() }));
         let key = Key::new(profile)?;
         profile.key.get_or_init(|| key);
         Ok(profile)

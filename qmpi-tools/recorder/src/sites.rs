@@ -45,7 +45,8 @@ impl ModuleKey {
         // SAFETY: the location is this thread's own `errno`, which the program may be about to read.
         let (errno, before) = unsafe { (libc::__errno_location(), *libc::__errno_location()) };
         let is_program = self.loaded_as.is_empty();
-        let path = Path::new(OsStr::from_bytes(if is_program { c"/proc/self/exe" } else { &self.loaded_as }.to_bytes()));
+        let path =
+            Path::new(OsStr::from_bytes(if is_program { c"/proc/self/exe" } else { &self.loaded_as }.to_bytes()));
         let path = path.canonicalize().unwrap_or(path.into());
         let (size, modified) = path.metadata().map_or((0, 0), |file| (file.len(), file.mtime() as u64));
         // SAFETY: we are still on that thread.
@@ -58,9 +59,10 @@ impl ModuleKey {
 impl Location {
     fn of_frame(frame: Frame) -> Location {
         match frame {
-            Frame::Native { object, build_id, offset } => {
-                Location { module: Some(ModuleKey { loaded_as: object.into(), build_id: build_id.to_bytes().into() }), offset }
-            }
+            Frame::Native { object, build_id, offset } => Location {
+                module: Some(ModuleKey { loaded_as: object.into(), build_id: build_id.to_bytes().into() }),
+                offset,
+            },
             Frame::Loose(offset) => Location { module: None, offset },
             _ => Location { module: None, offset: 0 },
         }
@@ -72,9 +74,15 @@ impl Location {
             return Location::of_frame(frame);
         }
         // SAFETY: the call will return into the object, so it is loaded.
-        let Some(object) = (unsafe { qmpi_loader::object_at(key.caller) }) else { return Location { module: None, offset: key.caller } };
-        let build_id = object.image.build_id().unwrap_or_default().iter().flat_map(|byte| format!("{byte:02x}").into_bytes());
-        Location { offset: key.caller - object.image.base, module: Some(ModuleKey { build_id: build_id.collect(), loaded_as: object.path }) }
+        let Some(object) = (unsafe { qmpi_loader::object_at(key.caller) }) else {
+            return Location { module: None, offset: key.caller };
+        };
+        let build_id =
+            object.image.build_id().unwrap_or_default().iter().flat_map(|byte| format!("{byte:02x}").into_bytes());
+        Location {
+            offset: key.caller - object.image.base,
+            module: Some(ModuleKey { build_id: build_id.collect(), loaded_as: object.path }),
+        }
     }
 }
 
@@ -158,7 +166,8 @@ impl Sites {
     /// A sentence about what paths lack, the first time that it holds.
     pub fn new_shortfall(&mut self) -> Option<&'static str> {
         let own = (self.keys.len() > MAX_PATHS).then_some(TOO_MANY_PATHS);
-        let shortfall = own.into_iter().chain(CallPath::shortfall()).find(|text| !self.told_shortfalls.contains(text))?;
+        let shortfall =
+            own.into_iter().chain(CallPath::shortfall()).find(|text| !self.told_shortfalls.contains(text))?;
         self.told_shortfalls.push(shortfall);
         Some(shortfall)
     }
@@ -168,12 +177,14 @@ impl SiteKey {
     /// Where the user's own code has made a call that is in progress: `script.py:12`, or `module+0x1234`.
     pub fn place(self) -> String {
         let describe = |frame| match frame {
-            Frame::Python { file, line, .. } => {
-                Some(file.to_string_lossy()).filter(|file| !PythonFrame::is_installed(file)).map(|file| format!("{file}:{line}"))
-            }
+            Frame::Python { file, line, .. } => Some(file.to_string_lossy())
+                .filter(|file| !PythonFrame::is_installed(file))
+                .map(|file| format!("{file}:{line}")),
             Frame::Native { object, .. } if CStr::is_empty(object) => Some(Location::of_frame(frame).to_string()),
             _ => None,
         };
-        self.path.and_then(|path| path.frames().find_map(describe)).unwrap_or_else(|| Location::of_call(self).to_string())
+        self.path
+            .and_then(|path| path.frames().find_map(describe))
+            .unwrap_or_else(|| Location::of_call(self).to_string())
     }
 }

@@ -110,7 +110,9 @@ impl Subjects {
             self.epoch.fetch_add(1, Relaxed);
             SubjectKey { value: 0, is_file: true }
         } else if self.has_file[function.index()] {
-            call.handles(Kind::File).next().map_or(SubjectKey::NONE, |Handle(value)| SubjectKey { value, is_file: true })
+            call.handles(Kind::File)
+                .next()
+                .map_or(SubjectKey::NONE, |Handle(value)| SubjectKey { value, is_file: true })
         } else if function.is(Traits::STARTS) {
             SubjectKey::of_comm(call.transfer(0).map_or(0, |transfer| transfer.comm_id))
         } else {
@@ -155,8 +157,10 @@ impl Subjects {
     fn of_comm(&self, call: &Call, handle: Handle) -> Option<SubjectId> {
         let (info, origin) = (call.comm()?, self.key.get(Kind::Comm, handle).ok().flatten().map(Origin::unpack));
         let Origin { site, name } = origin.unwrap_or_default();
-        let predefined = [c"MPI_COMM_WORLD", c"MPI_COMM_SELF"].into_iter().find(|name| mpi::constant(name) == Some(handle.0 as i64));
-        let name = if name != 0 { name.into() } else { predefined.map_or(0, |name| self.member.cells.text(name.to_bytes())) };
+        let predefined =
+            [c"MPI_COMM_WORLD", c"MPI_COMM_SELF"].into_iter().find(|name| mpi::constant(name) == Some(handle.0 as i64));
+        let name =
+            if name != 0 { name.into() } else { predefined.map_or(0, |name| self.member.cells.text(name.to_bytes())) };
         let id = self.id(Description { name, site: if name == 0 { site } else { 0 }, size: info.size as u64 });
         let by_comm_id = &mut self.tables.lock().by_comm_id;
         if by_comm_id.len() > 16 * MAX_SUBJECTS {
@@ -172,7 +176,9 @@ impl Subjects {
         let found = match key {
             SubjectKey::NONE => None,
             SubjectKey { is_file: true, .. } if call.function() == Function::FILE_OPEN => self.of_opened_file(call),
-            SubjectKey { is_file: true, value } => self.key.get(Kind::File, Handle(value)).ok().flatten().map(|id| id as SubjectId),
+            SubjectKey { is_file: true, value } => {
+                self.key.get(Kind::File, Handle(value)).ok().flatten().map(|id| id as SubjectId)
+            }
             SubjectKey { value, .. } => match call.handles(Kind::Comm).next() {
                 Some(handle) => self.of_comm(call, handle),
                 None => self.tables.lock().by_comm_id.get(&value).copied(),

@@ -67,7 +67,8 @@ impl InGroup {
     #[inline(always)]
     pub fn recent_place(key: &SiteKey, subject: SubjectKey) -> usize {
         let place = key.path.map_or(key.caller as u64, |path| path.id().into());
-        ((place ^ subject.value() << 20).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (u64::BITS - RECENT_SITES.ilog2())) as usize
+        ((place ^ subject.value() << 20).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (u64::BITS - RECENT_SITES.ilog2()))
+            as usize
     }
 
     /// A member has begun or ended a region.

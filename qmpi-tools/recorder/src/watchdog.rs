@@ -60,7 +60,8 @@ impl Watchdog {
 
     fn alarm(&self, CurrentCall { cell }: CurrentCall) {
         let Some(site) = self.recorder.sites.lock().key(cell.site.get() as u32) else { return };
-        let region = self.member.region_name(site.region_name).map_or(String::new(), |name| format!(" in the region {name:?}"));
+        let region =
+            self.member.region_name(site.region_name).map_or(String::new(), |name| format!(" in the region {name:?}"));
         let (function, place) = (site.function, site.place() + &region);
         let peers =
             cell.peers.iter().take(cell.count.get() as usize).map(|peer| format!(" {}", Peer::unpack(peer.get())));

@@ -118,6 +118,36 @@ impl Bench {
         Ok(())
     }
 
+    pub(super) fn paths(&mut self) -> Result<()> {
+        for (mode, what, target) in [("deep", "16 frames deep", 1.5), ("paths", "100 such paths in turn", 2.0)] {
+            let [whole, short] = self.measure(
+                ROUNDS,
+                ["profile", "'profile(depth=1)'"].map(|tool| format!("with {tool} ./calls {mode} 50000")),
+            )?;
+            self.ratio(
+                &format!("Added by `profile`, {what} / with `depth=1`"),
+                (whole.added(), short.added()),
+                "ns",
+                Some(target),
+            );
+        }
+        let [ours, bare] = self.measure(
+            11,
+            ["with profile", "plain"].map(|start| format!("{start} $ROOT/target/venv/bin/python $ROOT/bench/send.py")),
+        )?;
+        self.ratio("An mpi4py `Send` under `profile` / bare, delivered to itself", (ours.0, bare.0), "ns", Some(1.5));
+        self.ratio("The same, to `MPI_PROC_NULL`", (ours.1, bare.1), "ns", Some(1.5));
+        self.shell(
+            "mpicc.openmpi -g -O2 $ROOT/tests/fixtures/petsc_solve.c $(pkg-config --cflags --libs petsc) -o solve",
+        )?;
+        let [ours, bare] = self.measure(
+            31,
+            ["with profile", "plain"].map(|start| format!("{start} mpiexec.openmpi -n 2 ./solve 100000 1000")),
+        )?;
+        self.ratio("A PETSc solve under `profile` / bare", (ours.0, bare.0), "ms", Some(1.02));
+        Ok(())
+    }
+
     pub(super) fn services(&mut self) -> Result<()> {
         let commands = [
             "with profile ./calls control",

@@ -143,8 +143,13 @@ pub fn run(groups: &[String]) -> Result<()> {
         std::fs::write(bench.folder.join("plot.svg"), svg(&plot)?)?;
     }
     type Group = fn(&mut Bench) -> Result<()>;
-    let others: [(&str, Group); 4] =
-        [("tools", Bench::tools), ("services", Bench::services), ("jobs", Bench::jobs), ("reports", Bench::reports)];
+    let others: [(&str, Group); 5] = [
+        ("tools", Bench::tools),
+        ("paths", Bench::paths),
+        ("services", Bench::services),
+        ("jobs", Bench::jobs),
+        ("reports", Bench::reports),
+    ];
     for (_, group) in others.iter().filter(|(name, _)| is_wanted(name)) {
         group(&mut bench)?;
     }

@@ -71,8 +71,7 @@ impl Accesses {
     fn begin_io(&mut self, output: &mut Output, at: At, function: Function, access: &Access, request: RequestId) {
         let Some(&file) = self.files.get(&(at.rank, access.handle)) else { return };
         let (mode, bytes) = if function.has(Role::SendBuffer) { (WRITE, access.written) } else { (READ, access.read) };
-        let (id, is_collective) =
-            (self.last_id, function.is_collective_io());
+        let (id, is_collective) = (self.last_id, function.is_collective_io());
         let flags = if request == BLOCKING { 0 } else { NON_BLOCKING } | if is_collective { COLLECTIVE } else { 0 };
         event!(output, output.otf2.io_begin, at, file, mode, flags, bytes, id);
         if request == BLOCKING {

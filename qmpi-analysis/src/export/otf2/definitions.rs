@@ -215,7 +215,8 @@ impl Definitions {
                     (string(name), if *role == RegionRole::Code { PARADIGM_USER } else { PARADIGM_MPI });
                 errors |= (otf2.region)(writer, number, name, name, empty, *role as u8, paradigm, 0, empty, 0, 0);
             }
-            errors |= (otf2.attribute)(writer, SOURCE_ATTRIBUTE, string("SOURCE_CODE_LOCATION"), empty, SOURCE_CODE_LOCATION);
+            errors |=
+                (otf2.attribute)(writer, SOURCE_ATTRIBUTE, string("SOURCE_CODE_LOCATION"), empty, SOURCE_CODE_LOCATION);
             for ((file, line), number) in self.lines.iter().zip(0..) {
                 errors |= (otf2.source_location)(writer, number, string(file), *line);
             }

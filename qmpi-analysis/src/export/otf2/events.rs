@@ -74,9 +74,7 @@ impl<'a> Exporter<'a> {
     fn site(&mut self, at: At) -> SiteRegion {
         match at.site {
             Some(site) => self.sites[site],
-            None => SiteRegion {
-                region: self.definitions.region("?", RegionRole::Function),
-                ..SiteRegion::default() },
+            None => SiteRegion { region: self.definitions.region("?", RegionRole::Function), ..SiteRegion::default() },
         }
     }
 

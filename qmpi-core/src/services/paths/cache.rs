@@ -106,9 +106,14 @@ impl Cache {
 #[test]
 fn walks_that_begin_alike_are_told_apart_by_a_later_word() {
     let (mut cache, start) = (Cache::default(), Start { record: 8, caller: 1, depth: 9, has_python: false });
-    let stacks: [&[(usize, usize)]; 4] = [&[(8, 1), (16, 2), (24, 3)], &[(8, 1), (16, 7), (40, 3)], &[(8, 1), (16, 7), (40, 4)], &[(8, 5)]];
+    let stacks: [&[(usize, usize)]; 4] =
+        [&[(8, 1), (16, 2), (24, 3)], &[(8, 1), (16, 7), (40, 3)], &[(8, 1), (16, 7), (40, 4)], &[(8, 5)]];
     let look_up = |cache: &Cache, stack: &[(usize, usize)]| {
-        cache.follow(&start, |wanted| stack.iter().find(|(address, _)| *address == wanted).expect("no other word is read").1).ok()
+        cache
+            .follow(&start, |wanted| {
+                stack.iter().find(|(address, _)| *address == wanted).expect("no other word is read").1
+            })
+            .ok()
     };
     for (stack, path) in stacks.into_iter().zip(1..) {
         assert_eq!(look_up(&cache, stack), None);

@@ -36,7 +36,8 @@ impl Code {
             self.objects = unsafe { list.objects() };
             self.objects.sort_by_cached_key(|object| object.image.span().start);
             self.places.clear();
-            let is_still_there = |python: &Arc<Interpreter>| self.objects.iter().any(|object| object.image.span() == python.span);
+            let is_still_there =
+                |python: &Arc<Interpreter>| self.objects.iter().any(|object| object.image.span() == python.span);
             self.python = self.python.take().filter(is_still_there);
             true
         })
@@ -55,10 +56,15 @@ impl Code {
         }
         // The call may be the last instruction of its function.
         let call = address.saturating_sub(1);
-        let Some(Object { image, path }) = self.object_at(call) else { return Place { frame: Frame::Loose { address }, rule: None } };
+        let Some(Object { image, path }) = self.object_at(call) else {
+            return Place { frame: Frame::Loose { address }, rule: None };
+        };
         let build_id: String = image.build_id().unwrap_or_default().iter().map(|byte| format!("{byte:02x}")).collect();
         let (object, build_id) = (table.text(path.to_bytes()), table.text(build_id.as_bytes()));
-        let place = Place { frame: Frame::Native { object, build_id, offset: address - image.base }, rule: rule_at(image, call) };
+        let place = Place {
+            frame: Frame::Native { object, build_id, offset: address - image.base },
+            rule: rule_at(image, call),
+        };
         if self.python.is_none() && self.unknown_python.is_none() {
             // SAFETY: the object's code is running.
             match unsafe { Interpreter::in_object(image) } {

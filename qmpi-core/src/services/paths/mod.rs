@@ -89,7 +89,9 @@ impl Shared {
     fn walk(&mut self, walk: &mut Walk, start: &Start) -> Vec<Frame> {
         let Shared { code, table } = self;
         for _ in 0..MAX_FRAMES_BEFORE_CALL {
-            if walk.return_address == start.caller || code.place(walk.return_address, table).rule.and_then(|rule| walk.step(rule)).is_none() {
+            if walk.return_address == start.caller
+                || code.place(walk.return_address, table).rule.and_then(|rule| walk.step(rule)).is_none()
+            {
                 break;
             }
         }
@@ -127,7 +129,12 @@ impl Paths {
     fn start_anew(&self, thread: &mut ThreadPaths) {
         let (changes, mut shared) = (self.changes.load(Relaxed), self.state().shared.lock());
         shared.code.refresh();
-        *thread = ThreadPaths { changes, python: shared.code.python.clone(), stack: thread.stack.clone(), ..Default::default() };
+        *thread = ThreadPaths {
+            changes,
+            python: shared.code.python.clone(),
+            stack: thread.stack.clone(),
+            ..Default::default()
+        };
     }
 
     /// Returns `None` if the walk has come upon news, so that every thread has to start anew.
@@ -155,7 +162,11 @@ impl Paths {
         let mut frames: Vec<Frame> = table.frames(native).collect();
         for frame in python.take(usize::from(depth).saturating_sub(frames.len())) {
             if let Some(line) = frame.line() {
-                frames.push(Frame::Python { file: table.text(frame.file().as_bytes()), function: table.text(frame.function().as_bytes()), line });
+                frames.push(Frame::Python {
+                    file: table.text(frame.file().as_bytes()),
+                    function: table.text(frame.function().as_bytes()),
+                    line,
+                });
             }
         }
         table.id(&frames)
@@ -172,7 +183,8 @@ impl Paths {
         let python = Arc::as_ptr(thread.python.as_ref()?);
         // SAFETY: `thread` keeps the interpreter's description. The interpreter is loaded, and this thread is in our code.
         let frames = unsafe { (*python).frames() }.take(start.depth.into());
-        let Some(fingerprint) = frames.clone().fold(None, |inner, frame| Some(frame.fingerprint(inner.unwrap_or(0)))) else {
+        let Some(fingerprint) = frames.clone().fold(None, |inner, frame| Some(frame.fingerprint(inner.unwrap_or(0))))
+        else {
             return self.native_path(thread, record, start);
         };
         let native = self.native_path(thread, record, Start { has_python: true, ..start })?;
@@ -180,24 +192,36 @@ impl Paths {
             thread.python_paths.clear();
         }
         let key = PythonPath { native, depth: start.depth, fingerprint };
-        Some(*thread.python_paths.entry(key).or_insert_with(|| if native == 0 { 0 } else { self.join(native, start.depth, frames) }))
+        Some(
+            *thread
+                .python_paths
+                .entry(key)
+                .or_insert_with(|| if native == 0 { 0 } else { self.join(native, start.depth, frames) }),
+        )
     }
 
     /// The id of a call's path, with up to `depth` frames. It is 0 if there is no room for it, and in a signal handler that
     /// has interrupted this function.
     #[inline(always)]
     pub fn of_call(&self, call: &ValidCall, depth: u16, record: &FrameRecord) -> u32 {
-        let start = Start { record: std::ptr::from_ref(record) as usize, caller: call.caller, depth, has_python: false };
+        let start =
+            Start { record: std::ptr::from_ref(record) as usize, caller: call.caller, depth, has_python: false };
         let find = |thread: &mut ThreadPaths| loop {
             if thread.changes != self.changes.load(Relaxed) {
                 self.start_anew(thread);
             }
-            let path = if thread.python.is_some() { self.path_through_python(thread, record, start) } else { self.native_path(thread, record, start) };
+            let path = if thread.python.is_some() {
+                self.path_through_python(thread, record, start)
+            } else {
+                self.native_path(thread, record, start)
+            };
             if let Some(path) = path {
                 return path;
             }
         };
-        sharing::once_for_all_tools(call, depth, || self.state().threads.try_with(ThreadPaths::default, find).unwrap_or(0))
+        sharing::once_for_all_tools(call, depth, || {
+            self.state().threads.try_with(ThreadPaths::default, find).unwrap_or(0)
+        })
     }
 
     /// A path's innermost frame.
@@ -210,9 +234,13 @@ impl Paths {
         const _: () = assert!(MAX_FRAMES == 131_072);
         let Shared { code, table } = &mut *self.state().shared.lock();
         if table.is_full() {
-            return Some(c"call paths have reached their limit of 131,072 frames, so further calls count under their site alone");
+            return Some(
+                c"call paths have reached their limit of 131,072 frames, so further calls count under their site alone",
+            );
         }
         let name = code.unknown_python.as_ref()?;
-        Some(table.text(format!("the frames of {name} cannot be read, so paths have only its native frames").as_bytes()))
+        Some(
+            table.text(format!("the frames of {name} cannot be read, so paths have only its native frames").as_bytes()),
+        )
     }
 }

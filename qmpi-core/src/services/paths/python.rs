@@ -139,7 +139,8 @@ impl Interpreter {
         }
         // SAFETY: each symbol has this type in every CPython, and `Py_GetVersion` works before the interpreter starts.
         unsafe {
-            let get_version = std::mem::transmute::<usize, unsafe extern "C" fn() -> *const c_char>(image.find("Py_GetVersion")?);
+            let get_version =
+                std::mem::transmute::<usize, unsafe extern "C" fn() -> *const c_char>(image.find("Py_GetVersion")?);
             let version = CStr::from_ptr(get_version()).to_string_lossy();
             let version = version.split(' ').next().unwrap_or_default();
             let known = || {
@@ -150,9 +151,15 @@ impl Interpreter {
                     span: image.span(),
                     layout,
                     code_type,
-                    is_initialized: std::mem::transmute::<usize, unsafe extern "C" fn() -> c_int>(image.find("Py_IsInitialized")?),
-                    thread_state: std::mem::transmute::<usize, unsafe extern "C" fn() -> usize>(image.find("PyGILState_GetThisThreadState")?),
-                    line_at: std::mem::transmute::<usize, unsafe extern "C" fn(usize, c_int) -> c_int>(image.find("PyCode_Addr2Line")?),
+                    is_initialized: std::mem::transmute::<usize, unsafe extern "C" fn() -> c_int>(
+                        image.find("Py_IsInitialized")?,
+                    ),
+                    thread_state: std::mem::transmute::<usize, unsafe extern "C" fn() -> usize>(
+                        image.find("PyGILState_GetThisThreadState")?,
+                    ),
+                    line_at: std::mem::transmute::<usize, unsafe extern "C" fn(usize, c_int) -> c_int>(
+                        image.find("PyCode_Addr2Line")?,
+                    ),
                 })
             };
             Some(known().ok_or_else(|| format!("this build of Python {version}")))
@@ -178,13 +185,16 @@ impl Interpreter {
                     let frame = Some(next).filter(|&frame| frame != 0)?;
                     next = field(frame, layout.previous);
                     let code = field::<usize>(frame, layout.code) & !REFERENCE_FLAGS;
-                    let is_internal = layout.owner.is_some_and(|owner| field::<u8>(frame, owner) >= FIRST_INTERNAL_OWNER);
+                    let is_internal =
+                        layout.owner.is_some_and(|owner| field::<u8>(frame, owner) >= FIRST_INTERNAL_OWNER);
                     if is_internal || code == 0 || field::<usize>(code, TYPE) != self.code_type {
                         continue;
                     }
                     let byte = match layout.instruction {
                         Instruction::Index { field: offset, unit } => field::<c_int>(frame, offset) as isize * unit,
-                        Instruction::Pointer { field: offset, instructions } => field::<isize>(frame, offset) - (code + instructions) as isize,
+                        Instruction::Pointer { field: offset, instructions } => {
+                            field::<isize>(frame, offset) - (code + instructions) as isize
+                        }
                     };
                     return Some(Frame { python: self, code, byte });
                 }
@@ -201,7 +211,8 @@ impl Frame<'_> {
         unsafe {
             let string: usize = field(self.code, offset);
             let state: u32 = field(string, STRING_STATE);
-            let (start, width) = (string + self.python.layout.characters[usize::from(state & IS_ASCII == 0)], state as usize >> 2 & 7);
+            let (start, width) =
+                (string + self.python.layout.characters[usize::from(state & IS_ASCII == 0)], state as usize >> 2 & 7);
             let length = if state & IS_COMPACT == 0 { 0 } else { field::<usize>(string, LENGTH) };
             (std::slice::from_raw_parts(start as *const u8, length * width), width.max(1))
         }
@@ -209,7 +220,8 @@ impl Frame<'_> {
 
     fn text(&self, offset: usize) -> String {
         let (bytes, width) = self.string(offset);
-        let character = |bytes: &[u8]| char::from_u32(bytes.iter().rev().fold(0, |code, &byte| code << 8 | u32::from(byte)));
+        let character =
+            |bytes: &[u8]| char::from_u32(bytes.iter().rev().fold(0, |code, &byte| code << 8 | u32::from(byte)));
         bytes.chunks(width).map(|bytes| character(bytes).unwrap_or(char::REPLACEMENT_CHARACTER)).collect()
     }
 

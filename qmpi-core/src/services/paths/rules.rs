@@ -46,7 +46,8 @@ pub fn rule_at(image: &Image, address: usize) -> Option<Rule> {
     let bases = BaseAddresses::default().set_eh_frame_hdr(index.as_ptr() as u64);
     let index = EhFrameHdr::new(index, NativeEndian).parse(&bases, size_of::<usize>() as u8).ok()?;
     let Pointer::Direct(start) = index.eh_frame_ptr() else { return None };
-    let (mut section, bases) = (EhFrame::new(image.bytes_from(start as usize)?, NativeEndian), bases.set_eh_frame(start));
+    let (mut section, bases) =
+        (EhFrame::new(image.bytes_from(start as usize)?, NativeEndian), bases.set_eh_frame(start));
     section.set_vendor(DWARF_VENDOR);
     let entry = index.table()?.fde_for_address(&section, &bases, address as u64, EhFrame::cie_from_offset).ok()?;
     if entry.is_signal_trampoline() {
@@ -60,10 +61,14 @@ pub fn rule_at(image: &Image, address: usize) -> Option<Rule> {
     };
 
     let end = match *row.cfa() {
-        CfaRule::RegisterAndOffset { register: Register(DWARF_STACK_POINTER), offset } => FrameEnd::AboveStackPointer(offset),
+        CfaRule::RegisterAndOffset { register: Register(DWARF_STACK_POINTER), offset } => {
+            FrameEnd::AboveStackPointer(offset)
+        }
         CfaRule::RegisterAndOffset { register, offset } => FrameEnd::AboveBase(base_of(register)?, offset),
         CfaRule::Expression(expression) => match operations(expression)?[..] {
-            [Operation::RegisterOffset { register, offset, .. }, Operation::Deref { .. }] => FrameEnd::StoredAt(base_of(register)?, offset),
+            [Operation::RegisterOffset { register, offset, .. }, Operation::Deref { .. }] => {
+                FrameEnd::StoredAt(base_of(register)?, offset)
+            }
             _ => return None,
         },
     };

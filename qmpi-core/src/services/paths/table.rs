@@ -11,10 +11,20 @@ pub const MAX_FRAMES: usize = 1 << 17;
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Frame {
     /// A return address, less the base of its object.
-    Native { object: &'static CStr, build_id: &'static CStr, offset: usize },
+    Native {
+        object: &'static CStr,
+        build_id: &'static CStr,
+        offset: usize,
+    },
     /// A return address in no object, such as one in the code of a just-in-time compiler.
-    Loose { address: usize },
-    Python { file: &'static CStr, function: &'static CStr, line: i32 },
+    Loose {
+        address: usize,
+    },
+    Python {
+        file: &'static CStr,
+        function: &'static CStr,
+        line: i32,
+    },
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -72,16 +82,21 @@ impl PathTable {
         let Path { innermost, outer } = self.get(id)?;
         let none = raw::Frame { outer, ..raw::Frame::NONE };
         Some(match innermost {
-            Frame::Native { object, build_id, offset } => raw::Frame { object: object.as_ptr(), build_id: build_id.as_ptr(), offset, ..none },
+            Frame::Native { object, build_id, offset } => {
+                raw::Frame { object: object.as_ptr(), build_id: build_id.as_ptr(), offset, ..none }
+            }
             Frame::Loose { address } => raw::Frame { offset: address, ..none },
-            Frame::Python { file, function, line } => raw::Frame { file: file.as_ptr(), function: function.as_ptr(), line, ..none },
+            Frame::Python { file, function, line } => {
+                raw::Frame { file: file.as_ptr(), function: function.as_ptr(), line, ..none }
+            }
         })
     }
 }
 
 #[test]
 fn paths_share_their_outer_frames_and_stop_at_the_limit() {
-    let (mut table, frames) = (PathTable::default(), |addresses: [usize; 2]| addresses.map(|address| Frame::Loose { address }));
+    let (mut table, frames) =
+        (PathTable::default(), |addresses: [usize; 2]| addresses.map(|address| Frame::Loose { address }));
     assert_eq!([[7, 1], [8, 1], [7, 1]].map(|path| table.id(&frames(path))), [2, 3, 2]);
     assert!(table.frames(3).eq(frames([8, 1])));
     let ids: Vec<u32> = (9..9 + MAX_FRAMES).map(|address| table.id(&frames([address, 1]))).collect();

@@ -60,7 +60,10 @@ impl Walk {
     pub fn new(record: &FrameRecord, own_stack: &Range<usize>) -> Walk {
         let start = std::ptr::from_ref(record) as usize;
         Walk {
-            readings: vec![Reading { address: start + offset_of!(FrameRecord, return_address), value: record.return_address }],
+            readings: vec![Reading {
+                address: start + offset_of!(FrameRecord, return_address),
+                value: record.return_address,
+            }],
             return_address: record.return_address,
             stack_pointer: start + size_of::<FrameRecord>(),
             bases: record.bases.each_ref().map(|base| Some(std::ptr::from_ref(base) as usize)),
