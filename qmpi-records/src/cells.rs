@@ -426,10 +426,15 @@ cells! {
 }
 
 impl PythonFrame {
-    /// Whether a file is the interpreter's or an installed package's, and so not the user's own.
-    pub fn is_installed(file: &str) -> bool {
+    /// Whether a file is the user's own, and not the interpreter's, an installed package's or generated.
+    pub fn is_users(file: &str) -> bool {
         let folders = ["/site-packages/", "/dist-packages/", "/lib/python3", "/lib64/python3"];
-        file.starts_with("<frozen ") || folders.iter().any(|folder| file.contains(folder))
+        !Self::is_generated(file) && !folders.iter().any(|folder| file.contains(folder))
+    }
+
+    /// Whether it names a text that was compiled, such as a dataclass's methods, and not one that was typed at a prompt.
+    pub fn is_generated(file: &str) -> bool {
+        file.starts_with('<') && !file.contains("-input-") && file != "<stdin>"
     }
 }
 

@@ -133,14 +133,15 @@ fn each_caller_of_a_fortran_wrapper_has_its_own_path() {
 fn calls_are_broken_down_by_communicator() {
     let made = |function: &str, mark| format!("MPI_Comm_{function} at subjects.c:{}", line_of("subjects.c", mark));
     for t in each_mpi() {
-        t.program("subjects").run("qmpi run -- $MPIEXEC -n 2 ./subjects").says(&["rows 2 200 1.57 KiB"]);
+        t.program("subjects").run("qmpi run -- $MPIEXEC -n 2 ./subjects").says(&["rows 2 200 1.56 KiB"]);
         let communicators = &t.report()["profile"]["communicators"];
         let expected = json!([
             ["MPI_COMM_WORLD", 2, 202, 808],
             [made("dup", "made in each step"), 2, 200, 3200],
             [made("split", "made alone"), 1, 200, 2400],
             ["late", 2, 2, 0],
-            ["rows", 2, 200, 1608],
+            ["rows", 2, 200, 1600],
+            ["started second", 2, 0, 8],
         ]);
         assert_eq!(sorted(columns(communicators, &["name", "size", "calls", "bytes"])), expected, "on {}", t.mpi);
         let late = communicators.as_array().unwrap().iter().find(|row| row["name"] == "late").unwrap();

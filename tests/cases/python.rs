@@ -37,7 +37,7 @@ fn paths_have_pythons_lines_on_each_version() {
         let profile = &t.report()["profile"];
         let mut lines: Vec<_> =
             (0..40).map(|number| json!([format!("cell{}.py", number % 2), 1 + number / 2, "<module>", 1])).collect();
-        lines.push(json!(["lines.py", line("in a function"), "meet", 201]));
+        lines.push(json!(["lines.py", line("in a function"), "meet", 211]));
         assert_eq!(
             columns_for(&profile["lines"], "Barrier", &["file", "line", "symbol", "calls"]),
             sorted(lines.into()),
@@ -51,7 +51,9 @@ fn paths_have_pythons_lines_on_each_version() {
         ] {
             assert!(paths.as_array().unwrap().contains(&expected), "{python}: {expected} is not in {paths}");
         }
-        assert!(profile["paths"].to_string().contains("größe"), "{python}");
+        for name in (0..10).map(|number| format!("step_{number}")).chain(["größe".into()]) {
+            assert!(profile["paths"].to_string().contains(&name), "{python}: no {name}");
+        }
     }
 }
 

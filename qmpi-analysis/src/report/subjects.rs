@@ -161,7 +161,8 @@ impl SubjectSums {
     pub fn finish(self) -> (Vec<Communicator>, Vec<File>) {
         let communicators =
             self.communicators.into_iter().map(|((name, size), total)| Communicator { name, size, total });
-        let mut communicators: Vec<Communicator> = communicators.filter(|row| row.total.calls > 0).collect();
+        let mut communicators: Vec<Communicator> =
+            communicators.filter(|row| row.total.calls > 0 || row.total.bytes > 0).collect();
         communicators.sort_by(|a, b| b.total.seconds.total_cmp(&a.total.seconds));
         let file = |(path, Sums { file, sizes, longest_seconds, .. })| {
             let bytes_per_second = ratio(file.bytes_read as f64 + file.bytes_written as f64, longest_seconds);

@@ -1,6 +1,7 @@
 //! The different calls of one host's processes. They are gathered in parallel, and each is then looked up once.
 
 use super::binary::Build;
+use super::frames::file_name;
 use qmpi_records::{Records, cells};
 use rustc_hash::FxHashMap;
 use std::hash::Hash;
@@ -207,7 +208,10 @@ impl Addresses {
                 modified: 0,
             };
             let build = if build.build_id.is_empty() { Build { size, modified, ..build } } else { build };
-            modules.insert(id, self.modules.index(Module { build, is_program: is_program != 0 }));
+            // Version 1 does not mark the program.
+            let is_named_so = || file_name(&build.path) == file_name(records.text(records.process.program));
+            let is_program = is_program != 0 || (records.version() == 1 && is_named_so());
+            modules.insert(id, self.modules.index(Module { build, is_program }));
         }
         let native = records.all::<cells::Frame>().map(|cell| (cell.id, FrameCell::Native(cell)));
         let frames =

@@ -72,12 +72,15 @@ impl Frame {
 }
 
 impl CallPath {
-    /// The index of the innermost frame in the user's own code. A path without one has that of its innermost line of Python.
+    /// The index of the innermost frame in the user's own code. A path without one has that of a text which Python has
+    /// compiled, as for `python -c`, or else of its innermost line of Python.
     pub fn own_frame(&self) -> Option<usize> {
-        self.frames
-            .iter()
-            .position(|frame| frame.is_own)
-            .or_else(|| self.frames.iter().position(|frame| frame.is_python()))
+        let innermost = |is_wanted: fn(&Frame) -> bool| self.frames.iter().position(|frame| is_wanted(frame));
+        innermost(|frame| frame.is_own)
+            .or_else(|| {
+                innermost(|frame| frame.is_python() && frame.path.as_deref().is_some_and(PythonFrame::is_generated))
+            })
+            .or_else(|| innermost(Frame::is_python))
     }
 }
 
@@ -107,7 +110,7 @@ impl OwnCode {
     }
 
     pub fn python_frame(&self, file: &str, function: &str, line: u32) -> Frame {
-        let is_own = !PythonFrame::is_installed(file) || self.has(file);
+        let is_own = PythonFrame::is_users(file) || self.has(file);
         let (symbol, path) = (Some(function.into()), Some(file.into()));
         Frame { symbol, file: Some(file_name(file)), line: Some(line), path, is_own, ..Frame::default() }
     }
@@ -153,5 +156,6 @@ fn own_code_is_the_programs_and_the_scripts_and_what_is_added() {
     assert_eq!([&plain, &added].map(|code| is_own(code, "/opt/libsolver-2.so", false, "s.c")), [false, true]);
     let package = "/v/lib/python3.12/site-packages/mine/a.py";
     assert_eq!([&plain, &added].map(|code| code.python_frame(package, "f", 1).is_own), [false, true]);
-    assert!(plain.python_frame("/home/a/run.py", "f", 1).is_own);
+    let files = ["/home/a/run.py", "<stdin>", "<ipython-input-3-ab>", "<string>"];
+    assert_eq!(files.map(|file| plain.python_frame(file, "f", 1).is_own), [true, true, true, false]);
 }

@@ -57,7 +57,11 @@ impl Lookup<'_> {
             epoch = profile.subjects.epoch();
             row.region = thread.region(RecordingTool::Profile);
             row.subject =
-                *thread.subjects.entry((subject, epoch)).or_insert_with(|| profile.subjects.find(call, subject));
+                thread.subjects.get(&(subject, epoch)).copied().unwrap_or_else(|| profile.subjects.find(call, subject));
+            // What this call cannot tell, another on the same communicator may.
+            if row.subject != 0 {
+                thread.subjects.insert((subject, epoch), row.subject);
+            }
             cells = thread
                 .counts
                 .known(row)

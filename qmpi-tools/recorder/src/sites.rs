@@ -9,8 +9,10 @@ use std::ffi::{CStr, CString, OsStr};
 use std::os::unix::{ffi::OsStrExt, fs::MetadataExt};
 use std::path::Path;
 
-/// Past this many sites, a new one has no path.
+/// Past this many paths, a site with a new one has none.
 const MAX_PATHS: usize = 16_384;
+/// Past this many sites, a new one is not told apart by its region.
+const MAX_SITES_WITH_REGIONS: usize = 1 << 17;
 const TOO_MANY_PATHS: &str = "there were more than 16,384 call paths, so further calls count under their site alone";
 
 /// Counts from 1.
@@ -99,6 +101,8 @@ impl std::fmt::Display for Location {
 pub struct Sites {
     ids: FxHashMap<SiteKey, SiteId>,
     keys: Vec<SiteKey>,
+    paths: FxHashSet<CallPath>,
+    has_refused_path: bool,
     modules: FxHashMap<ModuleKey, u64>,
     written_frames: FxHashSet<CallPath>,
     told_shortfalls: Vec<&'static str>,
@@ -137,10 +141,15 @@ impl Sites {
         if let Some(&id) = self.ids.get(&key) {
             return id;
         }
-        if key.path.is_some() && self.keys.len() >= MAX_PATHS {
-            return self.id(writer, SiteKey { path: None, ..key });
+        if key.region_name != 0 && self.keys.len() >= MAX_SITES_WITH_REGIONS {
+            return self.id(writer, SiteKey { region_name: 0, ..key });
         }
-        if let Some(path) = key.path {
+        if let Some(path) = key.path.filter(|path| !self.paths.contains(path)) {
+            if self.paths.len() >= MAX_PATHS {
+                self.has_refused_path = true;
+                return self.id(writer, SiteKey { path: None, ..key });
+            }
+            self.paths.insert(path);
             self.write_frames(writer, path);
         }
         self.keys.push(key);
@@ -165,7 +174,7 @@ impl Sites {
 
     /// A sentence about what paths lack, the first time that it holds.
     pub fn new_shortfall(&mut self) -> Option<&'static str> {
-        let own = (self.keys.len() > MAX_PATHS).then_some(TOO_MANY_PATHS);
+        let own = self.has_refused_path.then_some(TOO_MANY_PATHS);
         let shortfall =
             own.into_iter().chain(CallPath::shortfall()).find(|text| !self.told_shortfalls.contains(text))?;
         self.told_shortfalls.push(shortfall);
@@ -178,7 +187,7 @@ impl SiteKey {
     pub fn place(self) -> String {
         let describe = |frame| match frame {
             Frame::Python { file, line, .. } => Some(file.to_string_lossy())
-                .filter(|file| !PythonFrame::is_installed(file))
+                .filter(|file| PythonFrame::is_users(file))
                 .map(|file| format!("{file}:{line}")),
             Frame::Native { object, .. } if CStr::is_empty(object) => Some(Location::of_frame(frame).to_string()),
             _ => None,

@@ -88,7 +88,10 @@ impl Watcher for NoCallbacks {}
 /// Whether [`Subjects::follow`] has anything to do after a function.
 #[inline(always)]
 pub fn is_followed(function: Function) -> bool {
-    function.has(Role::NewComm) || function == Function::COMM_SET_NAME || function == Function::FILE_OPEN
+    function.has(Role::NewComm)
+        || function.is(Traits::PERSISTENT)
+        || function == Function::COMM_SET_NAME
+        || function == Function::FILE_OPEN
 }
 
 impl Subjects {
@@ -190,6 +193,16 @@ impl Subjects {
     /// Notes what a call that has succeeded has made or named, even while `profile` is off. Then `site` may be 0.
     #[cold]
     pub fn follow(&self, call: &Call, site: SiteId) {
+        self.note_origin(call, site);
+        // `MPI_Start` finds its subject by the communicator's id alone.
+        if !call.function().has(Role::NewComm)
+            && let Some(handle) = call.handles(Kind::Comm).next()
+        {
+            self.of_comm(call, handle);
+        }
+    }
+
+    fn note_origin(&self, call: &Call, site: SiteId) {
         let (kind, handle, value) = match (call.args::<args::CommSetName>(), call.made().next()) {
             (Some(args), _) => {
                 // SAFETY: MPI has just accepted the name, so it is terminated.

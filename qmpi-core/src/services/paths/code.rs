@@ -1,7 +1,7 @@
 //! The loaded code, as a walk needs it: which object has an address, and how to leave a frame there.
 
 use super::python::Interpreter;
-use super::rules::{Rule, rule_at};
+use super::rules::{Unwinding, unwinding_at};
 use super::table::{Frame, PathTable};
 use qmpi_loader::{Generation, Object};
 use rustc_hash::FxHashMap;
@@ -11,7 +11,7 @@ use std::sync::Arc;
 #[derive(Clone, Copy)]
 pub struct Place {
     pub frame: Frame,
-    pub rule: Option<Rule>,
+    pub unwinding: Option<Unwinding>,
 }
 
 #[derive(Default)]
@@ -57,13 +57,13 @@ impl Code {
         // The call may be the last instruction of its function.
         let call = address.saturating_sub(1);
         let Some(Object { image, path }) = self.object_at(call) else {
-            return Place { frame: Frame::Loose { address }, rule: None };
+            return Place { frame: Frame::Loose { address }, unwinding: None };
         };
         let build_id: String = image.build_id().unwrap_or_default().iter().map(|byte| format!("{byte:02x}")).collect();
         let (object, build_id) = (table.text(path.to_bytes()), table.text(build_id.as_bytes()));
         let place = Place {
             frame: Frame::Native { object, build_id, offset: address - image.base },
-            rule: rule_at(image, call),
+            unwinding: unwinding_at(image, call),
         };
         if self.python.is_none() && self.unknown_python.is_none() {
             // SAFETY: the object's code is running.

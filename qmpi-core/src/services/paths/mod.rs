@@ -11,7 +11,7 @@ mod sharing;
 mod table;
 mod walk;
 
-use crate::arch::FrameRecord;
+use crate::arch::{FrameRecord, fast_thread_local};
 use crate::chain::ValidCall;
 use crate::support::keeping_errno;
 use cache::{Cache, Start};
@@ -22,22 +22,31 @@ use python::Interpreter;
 use qmpi_sdk::{PerThread, raw};
 use rustc_hash::FxHashMap;
 pub use sharing::sharing_step;
+use std::cell::Cell;
 use std::ffi::CStr;
 use std::ops::Range;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::{AtomicU32, compiler_fence};
 use table::{Frame, MAX_FRAMES, PathTable};
-use walk::Walk;
+use walk::{Reading, Walk};
 
 /// No more frames than this lie between a tool and the program's call.
 const MAX_FRAMES_BEFORE_CALL: usize = 1024;
 /// With more paths through Python than this, a thread begins its list anew.
 const MAX_PYTHON_PATHS: usize = 1 << 16;
 
+fast_thread_local! {
+    unsafe zeroed fn holds_lock() -> Cell<bool> = "qmpi_holds_paths_lock"
+}
+
 #[derive(Default)]
 struct Shared {
     code: Code,
     table: PathTable,
+    /// The last walk's. Their memory serves again, so that a walk by a known path allocates none in a signal handler.
+    frames: Vec<Frame>,
+    readings: Vec<Reading>,
 }
 
 /// A native path, and the Python frames outside it.
@@ -85,19 +94,20 @@ impl ThreadPaths {
 }
 
 impl Shared {
-    /// The call's native frames. If the walk does not come to the call, there is only its return address.
-    fn walk(&mut self, walk: &mut Walk, start: &Start) -> Vec<Frame> {
-        let Shared { code, table } = self;
+    /// Finds the call's native frames. If the walk does not come to the call, there is only its return address.
+    fn walk(&mut self, walk: &mut Walk, start: &Start) {
+        let Shared { code, table, frames, .. } = self;
         for _ in 0..MAX_FRAMES_BEFORE_CALL {
             if walk.return_address == start.caller
-                || code.place(walk.return_address, table).rule.and_then(|rule| walk.step(rule)).is_none()
+                || walk.step(code.place(walk.return_address, table).unwinding).is_none()
             {
                 break;
             }
         }
-        let mut place = code.place(start.caller, table);
-        let (mut frames, is_found) = (vec![place.frame], walk.return_address == start.caller);
-        while is_found && frames.len() < start.depth.into() && place.rule.and_then(|rule| walk.step(rule)).is_some() {
+        let (mut place, is_found) = (code.place(start.caller, table), walk.return_address == start.caller);
+        frames.clear();
+        frames.push(place.frame);
+        while is_found && frames.len() < start.depth.into() && walk.step(place.unwinding).is_some() {
             place = code.place(walk.return_address, table);
             let is_interpreters = code.python.as_ref().is_some_and(|python| python.span.contains(&walk.return_address));
             if start.has_python && is_interpreters {
@@ -105,7 +115,6 @@ impl Shared {
             }
             frames.push(place.frame);
         }
-        frames
     }
 }
 
@@ -124,52 +133,71 @@ impl Paths {
         self.state.get_or_init(Box::default)
     }
 
+    /// Gives `None` in a signal handler that has interrupted such work, which would otherwise wait for its own thread.
+    fn with_shared<R>(&self, work: impl FnOnce(&mut Shared) -> R) -> Option<R> {
+        if holds_lock().replace(true) {
+            return None;
+        }
+        compiler_fence(SeqCst);
+        let result = keeping_errno(|| work(&mut self.state().shared.lock()));
+        compiler_fence(SeqCst);
+        holds_lock().set(false);
+        Some(result)
+    }
+
     #[cold]
     #[inline(never)]
-    fn start_anew(&self, thread: &mut ThreadPaths) {
-        let (changes, mut shared) = (self.changes.load(Relaxed), self.state().shared.lock());
-        shared.code.refresh();
-        *thread = ThreadPaths {
-            changes,
-            python: shared.code.python.clone(),
-            stack: thread.stack.clone(),
-            ..Default::default()
-        };
+    fn start_anew(&self, thread: &mut ThreadPaths) -> Option<()> {
+        let changes = self.changes.load(Relaxed);
+        self.with_shared(|shared| {
+            shared.code.refresh();
+            *thread = ThreadPaths {
+                changes,
+                python: shared.code.python.clone(),
+                stack: thread.stack.clone(),
+                ..Default::default()
+            };
+        })
     }
 
     /// Returns `None` if the walk has come upon news, so that every thread has to start anew.
     #[cold]
     #[inline(never)]
     fn walk(&self, thread: &mut ThreadPaths, record: &FrameRecord, start: Start) -> Option<u32> {
-        keeping_errno(|| {
-            let (mut walk, mut shared) = (Walk::new(record, thread.own_stack()), self.state().shared.lock());
+        let find = |shared: &mut Shared| {
+            let mut walk = Walk::new(record, thread.own_stack(), std::mem::take(&mut shared.readings));
             let has_code_changed = shared.code.refresh();
-            let frames = shared.walk(&mut walk, &start);
+            shared.walk(&mut walk, &start);
+            shared.readings = walk.readings;
             if has_code_changed || shared.code.python.is_some() != thread.python.is_some() {
                 self.note_new_code();
                 return None;
             }
-            let path = shared.table.id(&frames);
-            thread.cache.add(start, &walk.readings, path);
+            let path = shared.table.id(&shared.frames);
+            // A handler stands at another address each time.
+            if !walk.is_in_signal_handler {
+                thread.cache.add(start, &shared.readings, path);
+            }
             Some(path)
-        })
+        };
+        self.with_shared(find).unwrap_or(Some(0))
     }
 
+    /// The frames are found anew under the lock, since the interpreter may have ended while this thread waited for it.
     #[cold]
     #[inline(never)]
-    fn join<'a>(&self, native: u32, depth: u16, python: impl Iterator<Item = python::Frame<'a>>) -> u32 {
-        let table = &mut self.state().shared.lock().table;
-        let mut frames: Vec<Frame> = table.frames(native).collect();
-        for frame in python.take(usize::from(depth).saturating_sub(frames.len())) {
-            if let Some(line) = frame.line() {
-                frames.push(Frame::Python {
-                    file: table.text(frame.file().as_bytes()),
-                    function: table.text(frame.function().as_bytes()),
-                    line,
-                });
+    fn join(&self, native: u32, depth: u16, python: &Interpreter) -> Option<u32> {
+        self.with_shared(|Shared { table, .. }| {
+            let mut frames: Vec<Frame> = table.frames(native).collect();
+            // SAFETY: the interpreter is loaded, and this thread is in our code.
+            for frame in unsafe { python.frames() }.take(usize::from(depth).saturating_sub(frames.len())) {
+                if let Some(line) = frame.line() {
+                    let [file, function] = [frame.file(), frame.function()].map(|text| table.text(text.as_bytes()));
+                    frames.push(Frame::Python { file, function, line });
+                }
             }
-        }
-        table.id(&frames)
+            table.id(&frames)
+        })
     }
 
     #[inline(always)]
@@ -180,24 +208,23 @@ impl Paths {
 
     #[inline(never)]
     fn path_through_python(&self, thread: &mut ThreadPaths, record: &FrameRecord, start: Start) -> Option<u32> {
-        let python = Arc::as_ptr(thread.python.as_ref()?);
-        // SAFETY: `thread` keeps the interpreter's description. The interpreter is loaded, and this thread is in our code.
-        let frames = unsafe { (*python).frames() }.take(start.depth.into());
-        let Some(fingerprint) = frames.clone().fold(None, |inner, frame| Some(frame.fingerprint(inner.unwrap_or(0))))
-        else {
+        // SAFETY: the interpreter is loaded, and this thread is in our code.
+        let frames = unsafe { thread.python.as_ref()?.frames() }.take(start.depth.into());
+        let Some(fingerprint) = frames.fold(None, |inner, frame| Some(frame.fingerprint(inner.unwrap_or(0)))) else {
             return self.native_path(thread, record, start);
         };
         let native = self.native_path(thread, record, Start { has_python: true, ..start })?;
+        let key = PythonPath { native, depth: start.depth, fingerprint };
+        if let Some(&path) = thread.python_paths.get(&key) {
+            return Some(path);
+        }
+        let python = thread.python.as_ref().filter(|_| native != 0);
+        let Some(path) = python.and_then(|python| self.join(native, start.depth, python)) else { return Some(0) };
         if thread.python_paths.len() > MAX_PYTHON_PATHS {
             thread.python_paths.clear();
         }
-        let key = PythonPath { native, depth: start.depth, fingerprint };
-        Some(
-            *thread
-                .python_paths
-                .entry(key)
-                .or_insert_with(|| if native == 0 { 0 } else { self.join(native, start.depth, frames) }),
-        )
+        thread.python_paths.insert(key, path);
+        Some(path)
     }
 
     /// The id of a call's path, with up to `depth` frames. It is 0 if there is no room for it, and in a signal handler that
@@ -207,8 +234,8 @@ impl Paths {
         let start =
             Start { record: std::ptr::from_ref(record) as usize, caller: call.caller, depth, has_python: false };
         let find = |thread: &mut ThreadPaths| loop {
-            if thread.changes != self.changes.load(Relaxed) {
-                self.start_anew(thread);
+            if thread.changes != self.changes.load(Relaxed) && self.start_anew(thread).is_none() {
+                return 0;
             }
             let path = if thread.python.is_some() {
                 self.path_through_python(thread, record, start)
@@ -226,21 +253,18 @@ impl Paths {
 
     /// A path's innermost frame.
     pub fn frame(&self, path: u32) -> Option<raw::Frame> {
-        self.state().shared.lock().table.describe(path)
+        self.with_shared(|shared| shared.table.describe(path))?
     }
 
     /// A sentence about what paths lack, if they do.
     pub fn shortfall(&self) -> Option<&'static CStr> {
         const _: () = assert!(MAX_FRAMES == 131_072);
-        let Shared { code, table } = &mut *self.state().shared.lock();
-        if table.is_full() {
-            return Some(
-                c"call paths have reached their limit of 131,072 frames, so further calls count under their site alone",
-            );
-        }
-        let name = code.unknown_python.as_ref()?;
-        Some(
-            table.text(format!("the frames of {name} cannot be read, so paths have only its native frames").as_bytes()),
-        )
+        self.with_shared(|Shared { code, table, .. }| {
+            if table.is_full() {
+                return Some(c"call paths have reached their limit of 131,072 frames, so further calls count under their site alone");
+            }
+            let name = code.unknown_python.as_ref()?;
+            Some(table.text(format!("the frames of {name} cannot be read, so paths have only its native frames").as_bytes()))
+        })?
     }
 }

@@ -83,7 +83,7 @@ const IS_ASCII: u32 = 0x40;
 const FIRST_INTERNAL_OWNER: u8 = 3;
 /// Since 3.14, a frame's pointer to its code has flags in these bits.
 const REFERENCE_FLAGS: usize = 3;
-/// This many bytes of a line table tell it from another.
+/// This many bytes of a line table tell it from another of the same file. Texts that are not in a file are compared whole.
 const COMPARED_BYTES: usize = 32;
 
 /// A test version may have another layout than its release.
@@ -171,7 +171,7 @@ impl Interpreter {
     /// # Safety
     /// The interpreter is still loaded, and this thread runs no Python while the frames are used.
     #[inline(always)]
-    pub unsafe fn frames(&self) -> impl Iterator<Item = Frame<'_>> + Clone {
+    pub unsafe fn frames(&self) -> impl Iterator<Item = Frame<'_>> {
         let layout = &self.layout;
         // SAFETY: neither function needs the GIL. The state is this thread's own, and each pointer in it is null or live.
         let mut next = unsafe {
@@ -244,20 +244,22 @@ impl Frame<'_> {
     #[inline(always)]
     pub fn fingerprint(&self, outer: u64) -> u64 {
         let layout = &self.python.layout;
+        let [(file, _), (name, _)] = [self.string(layout.file), self.string(layout.name)];
+        let compared = if file.starts_with(b"<") { usize::MAX } else { COMPARED_BYTES };
         // SAFETY: the code is live, and so is its line table, which is a `bytes` that never changes.
-        let (name, first_line, table_length, table) = unsafe {
+        let (first_line, table_length, table) = unsafe {
             let table: usize = field(self.code, layout.line_table);
             let length: usize = field(table, LENGTH);
-            let start = std::slice::from_raw_parts((table + BYTES) as *const u8, length.min(COMPARED_BYTES));
-            (field::<usize>(self.code, layout.name), field::<u32>(self.code, layout.first_line), length, start)
+            let start = std::slice::from_raw_parts((table + BYTES) as *const u8, length.min(compared));
+            (field::<u32>(self.code, layout.first_line), length, start)
         };
-        let texts = rustc_hash::FxBuildHasher.hash_one((self.string(layout.file).0, table));
+        let texts = rustc_hash::FxBuildHasher.hash_one((file, name, table));
         let mix = |a: u64, b: u64| {
             let product = u128::from(a ^ 0x243f_6a88_85a3_08d3) * u128::from(b ^ 0x1319_8a2e_0370_7344);
             product as u64 ^ (product >> 64) as u64
         };
         let numbers = self.byte as u64 ^ u64::from(first_line) << 24 ^ (table_length as u64) << 44;
-        mix(outer ^ mix(self.code as u64, numbers), texts ^ name as u64)
+        mix(outer ^ mix(self.code as u64, numbers), texts)
     }
 }
 

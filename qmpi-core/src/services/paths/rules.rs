@@ -39,9 +39,17 @@ fn base_of(Register(number): Register) -> Option<Base> {
     DWARF_BASE_REGISTERS.iter().position(|&base| base == number)
 }
 
-/// The rule for the instruction at this address. There is none for the outermost frame, for that of a signal, and for
-/// one that is described in a way that compilers do not use.
-pub fn rule_at(image: &Image, address: usize) -> Option<Rule> {
+/// What the unwind tables say of a frame.
+#[derive(Clone, Copy)]
+pub enum Unwinding {
+    By(Rule),
+    /// The kernel has made it, to call a signal handler.
+    Signal,
+}
+
+/// For the instruction at this address. Nothing is known of the outermost frame, and of one that is described in a way
+/// that compilers do not use.
+pub fn unwinding_at(image: &Image, address: usize) -> Option<Unwinding> {
     let index = image.unwind_index()?;
     let bases = BaseAddresses::default().set_eh_frame_hdr(index.as_ptr() as u64);
     let index = EhFrameHdr::new(index, NativeEndian).parse(&bases, size_of::<usize>() as u8).ok()?;
@@ -51,7 +59,7 @@ pub fn rule_at(image: &Image, address: usize) -> Option<Rule> {
     section.set_vendor(DWARF_VENDOR);
     let entry = index.table()?.fde_for_address(&section, &bases, address as u64, EhFrame::cie_from_offset).ok()?;
     if entry.is_signal_trampoline() {
-        return None;
+        return Some(Unwinding::Signal);
     }
     let mut context = UnwindContext::new();
     let row = entry.unwind_info_for_address(&section, &bases, &mut context, address as u64).ok()?;
@@ -83,5 +91,6 @@ pub fn rule_at(image: &Image, address: usize) -> Option<Rule> {
         },
         _ => None,
     };
-    Some(Rule { end, return_address, bases: DWARF_BASE_REGISTERS.map(|number| saved(number).unwrap_or(Saved::Lost)) })
+    let bases = DWARF_BASE_REGISTERS.map(|number| saved(number).unwrap_or(Saved::Lost));
+    Some(Unwinding::By(Rule { end, return_address, bases }))
 }

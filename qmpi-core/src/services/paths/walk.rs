@@ -4,12 +4,14 @@
 //! frames if they still hold the same values. A base register is read only where a frame needs it, since elsewhere it may
 //! hold anything.
 
-use super::rules::{Base, FrameEnd, Rule, Saved};
+use super::rules::{Base, FrameEnd, Saved, Unwinding};
 use crate::arch::{ADDRESS_BITS, FrameRecord};
 use std::mem::offset_of;
 use std::ops::Range;
 
 const WORD: usize = size_of::<usize>();
+/// In bytes. Under `ulimit -s unlimited` the main stack is said to reach down to the heap, which may grow into that range.
+const TRUSTED_STACK: usize = 128 << 20;
 
 /// A word of the stack, with the value that it had.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -27,7 +29,8 @@ pub fn own_stack() -> Range<usize> {
             libc::pthread_attr_getstack(&attributes, &mut start, &mut size);
             libc::pthread_attr_destroy(&mut attributes);
         }
-        start as usize..start as usize + size
+        let end = start as usize + size;
+        end - size.min(TRUSTED_STACK)..end
     }
 }
 
@@ -43,6 +46,8 @@ pub struct Walk {
     pub readings: Vec<Reading>,
     /// Where the current frame goes on when its call returns.
     pub return_address: usize,
+    /// It has ended at the frame of a signal.
+    pub is_in_signal_handler: bool,
     stack_pointer: usize,
     /// Where the current frame's values of the base registers are kept.
     bases: [Option<usize>; 2],
@@ -56,14 +61,15 @@ fn without_signature(address: usize) -> usize {
 }
 
 impl Walk {
-    /// Begins at the frame of the function that has called ours.
-    pub fn new(record: &FrameRecord, own_stack: &Range<usize>) -> Walk {
+    /// Begins at the frame of the function that has called ours. It uses the memory of `readings` again.
+    pub fn new(record: &FrameRecord, own_stack: &Range<usize>, mut readings: Vec<Reading>) -> Walk {
         let start = std::ptr::from_ref(record) as usize;
+        readings.clear();
+        readings
+            .push(Reading { address: start + offset_of!(FrameRecord, return_address), value: record.return_address });
         Walk {
-            readings: vec![Reading {
-                address: start + offset_of!(FrameRecord, return_address),
-                value: record.return_address,
-            }],
+            readings,
+            is_in_signal_handler: false,
             return_address: record.return_address,
             stack_pointer: start + size_of::<FrameRecord>(),
             bases: record.bases.each_ref().map(|base| Some(std::ptr::from_ref(base) as usize)),
@@ -88,7 +94,11 @@ impl Walk {
     }
 
     /// Moves to the caller's frame, unless that cannot be found.
-    pub fn step(&mut self, rule: Rule) -> Option<()> {
+    pub fn step(&mut self, unwinding: Option<Unwinding>) -> Option<()> {
+        let Unwinding::By(rule) = unwinding? else {
+            self.is_in_signal_handler = true;
+            return None;
+        };
         let end = match rule.end {
             FrameEnd::AboveStackPointer(offset) => self.stack_pointer.checked_add_signed(offset as isize)?,
             FrameEnd::AboveBase(base, offset) => self.above_base(base, offset)?,
