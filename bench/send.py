@@ -5,7 +5,7 @@ import time
 
 from mpi4py import MPI
 
-COUNT = 20_000
+COUNT = 100
 world, data, inbox = MPI.COMM_WORLD, bytearray(8), bytearray(8)
 
 
@@ -19,4 +19,4 @@ def send(peer: int) -> float:
     return taken / COUNT
 
 
-print(*(statistics.median(send(peer) for _ in range(11)) for peer in (0, MPI.PROC_NULL)))
+print(*(statistics.median(send(peer) for _ in range(2001)) for peer in (0, MPI.PROC_NULL)))

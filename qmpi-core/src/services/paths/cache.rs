@@ -5,10 +5,10 @@
 
 use super::walk::Reading;
 use rustc_hash::FxHashMap;
-use std::ops::Range;
 
 /// With more readings than this, the cache begins anew.
 const MAX_READINGS: usize = 1 << 18;
+const RECENT_TRUNKS: usize = 32;
 
 /// What a walk depends on besides the words of the stack.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -38,14 +38,18 @@ struct Fork {
     value: usize,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Copy)]
 struct Branch {
-    readings: Range<u32>,
+    /// The indices of its readings.
+    first: u32,
+    end: u32,
     path: u32,
 }
 
 #[derive(Default)]
 pub struct Cache {
+    /// Some of the trunks, which are found here without a search.
+    recent: [Option<(Start, Branch)>; RECENT_TRUNKS],
     trunks: FxHashMap<Start, Branch>,
     forks: FxHashMap<Fork, Branch>,
     readings: Vec<Reading>,
@@ -54,19 +58,29 @@ pub struct Cache {
 impl Cache {
     /// Follows the tree as long as it has the values that `read` gives. It returns the path, or the fork that is missing.
     #[inline(always)]
-    fn follow(&self, start: &Start, mut read: impl FnMut(usize) -> usize) -> Result<u32, Option<Fork>> {
-        let mut branch = self.trunks.get(start).ok_or(None)?;
-        'branches: loop {
-            let first = branch.readings.start as usize;
-            for (index, reading) in self.readings[first..branch.readings.end as usize].iter().enumerate() {
+    fn follow(&self, mut branch: Branch, mut read: impl FnMut(usize) -> usize) -> Result<u32, Fork> {
+        loop {
+            let mut fork_at = |index: usize, reading: &Reading| {
                 let value = read(reading.address);
-                if value != reading.value {
-                    let fork = Fork { reading: first + index, value };
-                    branch = self.forks.get(&fork).ok_or(Some(fork))?;
-                    continue 'branches;
+                (value != reading.value).then_some(Fork { reading: index, value })
+            };
+            let (mut index, mut readings) =
+                (branch.first as usize, &self.readings[branch.first as usize..branch.end as usize]);
+            let fork = 'branch: {
+                // Four at a time halve the loop's own work.
+                while let Some(([a, b, c, d], rest)) = readings.split_first_chunk() {
+                    let fork = fork_at(index, a).or_else(|| fork_at(index + 1, b));
+                    if let Some(fork) = fork.or_else(|| fork_at(index + 2, c)).or_else(|| fork_at(index + 3, d)) {
+                        break 'branch fork;
+                    }
+                    (index, readings) = (index + 4, rest);
                 }
-            }
-            return Ok(branch.path);
+                match readings.iter().zip(index..).find_map(|(reading, index)| fork_at(index, reading)) {
+                    Some(fork) => fork,
+                    None => return Ok(branch.path),
+                }
+            };
+            branch = *self.forks.get(&fork).ok_or(fork)?;
         }
     }
 
@@ -75,9 +89,14 @@ impl Cache {
     /// # Safety
     /// `start` is that of this thread now, and no code has been loaded since the cache was cleared.
     #[inline(always)]
-    pub unsafe fn find(&self, start: &Start) -> Option<u32> {
+    pub unsafe fn find(&mut self, start: &Start) -> Option<u32> {
+        let recent = &mut self.recent[(start.caller >> 2 ^ start.record >> 4) % RECENT_TRUNKS];
+        let trunk = match *recent {
+            Some((known, trunk)) if known == *start => trunk,
+            _ => recent.insert((*start, *self.trunks.get(start)?)).1,
+        };
         // SAFETY: all earlier words are as they were, so this is the one that a walk would read next.
-        self.follow(start, |address| unsafe { (address as *const usize).read_volatile() }).ok()
+        self.follow(trunk, |address| unsafe { (address as *const usize).read_volatile() }).ok()
     }
 
     /// Remembers a walk.
@@ -86,16 +105,17 @@ impl Cache {
             *self = Cache::default();
         }
         let (mut rest, mut is_consistent) = (readings.iter(), true);
-        let place = self.follow(&start, |address| {
+        let read = |address| {
             let next = rest.next().filter(|reading| reading.address == address);
             is_consistent &= next.is_some();
             next.map_or(0, |reading| reading.value)
-        });
+        };
+        let place = self.trunks.get(&start).map_or(Err(None), |&trunk| self.follow(trunk, read).map_err(Some));
         // Only code that has changed unnoticed makes a walk differ where its words do not.
         let (Err(fork), true) = (place, is_consistent) else { return *self = Cache::default() };
         let first = self.readings.len() as u32;
         self.readings.extend(rest);
-        let branch = Branch { readings: first..self.readings.len() as u32, path };
+        let branch = Branch { first, end: self.readings.len() as u32, path };
         match fork {
             Some(fork) => self.forks.insert(fork, branch),
             None => self.trunks.insert(start, branch),
@@ -110,7 +130,7 @@ fn walks_that_begin_alike_are_told_apart_by_a_later_word() {
         [&[(8, 1), (16, 2), (24, 3)], &[(8, 1), (16, 7), (40, 3)], &[(8, 1), (16, 7), (40, 4)], &[(8, 5)]];
     let look_up = |cache: &Cache, stack: &[(usize, usize)]| {
         cache
-            .follow(&start, |wanted| {
+            .follow(*cache.trunks.get(&start)?, |wanted| {
                 stack.iter().find(|(address, _)| *address == wanted).expect("no other word is read").1
             })
             .ok()

@@ -5,7 +5,6 @@
 
 use qmpi_loader::Image;
 use std::ffi::{CStr, c_char, c_int};
-use std::hash::BuildHasher;
 use std::ops::Range;
 
 /// Where a frame keeps the instruction that it has come to.
@@ -76,6 +75,8 @@ const PYTHON_3_14: Layout =
 /// The same in all those versions.
 const TYPE: usize = 8;
 const LENGTH: usize = 16;
+const STRING_HASH: usize = 24;
+const NO_HASH: i64 = -1;
 const STRING_STATE: usize = 32;
 const BYTES: usize = 32;
 const IS_COMPACT: u32 = 0x20;
@@ -239,28 +240,47 @@ impl Frame<'_> {
         Some(unsafe { (self.python.line_at)(self.code, self.byte as c_int) }).filter(|&line| line > 0)
     }
 
+    /// A word that stands for a string in the code object: the hash that Python keeps in it, once it has made one.
+    #[inline(always)]
+    fn digest(&self, offset: usize) -> u64 {
+        // SAFETY: the code is live, and so are its strings. Another thread may write the hash, but only as a whole word.
+        let hash: i64 = unsafe { field(field(self.code, offset), STRING_HASH) };
+        if hash != NO_HASH { hash as u64 } else { digest(self.string(offset).0) }
+    }
+
     /// Mixes in all that tells this frame's place from another's. The code's address is not enough, because code that
     /// `exec` has run is freed, and other code then takes its place.
     #[inline(always)]
     pub fn fingerprint(&self, outer: u64) -> u64 {
         let layout = &self.python.layout;
-        let [(file, _), (name, _)] = [self.string(layout.file), self.string(layout.name)];
-        let compared = if file.starts_with(b"<") { usize::MAX } else { COMPARED_BYTES };
         // SAFETY: the code is live, and so is its line table, which is a `bytes` that never changes.
-        let (first_line, table_length, table) = unsafe {
+        let (first_line, table) = unsafe {
             let table: usize = field(self.code, layout.line_table);
-            let length: usize = field(table, LENGTH);
-            let start = std::slice::from_raw_parts((table + BYTES) as *const u8, length.min(compared));
-            (field::<u32>(self.code, layout.first_line), length, start)
+            (
+                field::<u32>(self.code, layout.first_line),
+                std::slice::from_raw_parts((table + BYTES) as *const u8, field(table, LENGTH)),
+            )
         };
-        let texts = rustc_hash::FxBuildHasher.hash_one((file, name, table));
-        let mix = |a: u64, b: u64| {
-            let product = u128::from(a ^ 0x243f_6a88_85a3_08d3) * u128::from(b ^ 0x1319_8a2e_0370_7344);
-            product as u64 ^ (product >> 64) as u64
+        let is_in_file = !self.string(layout.file).0.starts_with(b"<");
+        let lines = match table.first_chunk::<COMPARED_BYTES>() {
+            Some(start) if is_in_file => digest(start),
+            _ => digest(table),
         };
-        let numbers = self.byte as u64 ^ u64::from(first_line) << 24 ^ (table_length as u64) << 44;
-        mix(outer ^ mix(self.code as u64, numbers), texts)
+        let numbers = self.byte as u64 ^ u64::from(first_line) << 24 ^ (table.len() as u64) << 44;
+        let names = mix(self.digest(layout.file), self.digest(layout.name));
+        mix(outer ^ lines, names ^ mix(self.code as u64, numbers))
     }
+}
+
+#[inline(always)]
+fn digest(bytes: &[u8]) -> u64 {
+    xxhash_rust::xxh3::xxh3_64(bytes)
+}
+
+#[inline(always)]
+fn mix(a: u64, b: u64) -> u64 {
+    let product = u128::from(a ^ 0x243f_6a88_85a3_08d3) * u128::from(b ^ 0x1319_8a2e_0370_7344);
+    product as u64 ^ (product >> 64) as u64
 }
 
 #[test]
