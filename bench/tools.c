@@ -48,6 +48,20 @@ int MPI_Comm_rank(MPI_Comm comm, int *rank) { ENTER(comm_rank, QMPI_FN_COMM_RANK
 #elif defined(PMPI)
 int MPI_Send(SEND) { COUNTED(PMPI_Send(SENT)); }
 
+#elif defined(TABLE)
+#include <qmpi.h>
+static int count(const qmpi_link *link, qmpi_call *call) {
+    int error = qmpi_next(link, call);
+    qmpi_table_add(link->state, qmpi_function_name(call->function), (double[]){1, (double)qmpi_call_bytes(call)});
+    return error;
+}
+static int init(qmpi_tool *tool) {
+    const qmpi_table *table;
+    int error = qmpi_table_declare(tool, "functions", "function, calls, bytes", &table);
+    return error ? error : qmpi_intercept(tool, QMPI_FN_ALL, count, (void *)table);
+}
+QMPI_DEFINE_TOOL(.name = "table", .init = init)
+
 #elif defined(DRAFT)
 static QMPI_Send_t *next;
 static int next_id;

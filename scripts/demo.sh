@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs an example under several tools, on the MPI on PATH or else on PyPI's MPICH, and prints the report.
+# Runs an example under several tools, on the MPI on PATH or else on PyPI's MPICH, and prints the summary.
 # `qmpi` is on PATH.
 set -euo pipefail
 root=$(cd "$(dirname "$0")/.." && pwd)
@@ -18,9 +18,6 @@ export OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy
 mkdir -p "$root/target/demo"
 cd "$root/target/demo"
 mpicc -g -O2 "$(qmpi config --cflags)" "$root/examples-c/programs/heat.c" -o heat -ldl
-cc -shared -fPIC "$(qmpi config --cflags)" "$root/examples-c/tools/counter.c" -o libcounter.so
-(set -x && qmpi run -q -t profile -t matrix -t trace -t check -t './libcounter.so(ranks=0)' -- timeout 120 mpiexec -n 2 ./heat)
-echo
-qmpi report
+(set -x && qmpi run -t profile -t matrix -t trace -t check -t watchdog -- timeout 120 mpiexec -n 2 ./heat)
 qmpi report --format html -o report.html
-echo -e "\nAs a page: target/demo/report.html"
+echo "The run is in target/demo, and its page is target/demo/report.html"

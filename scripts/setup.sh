@@ -76,7 +76,7 @@ if wants portable; then
 fi
 if wants arm; then scripts/arm/root.sh; fi
 mpi4py=4.1.2
-if wants test || wants bench; then from_pypi target/venv "mpi4py==$mpi4py" otf2 perfetto protobuf ruff mypy setuptools; fi
+if wants test || wants bench; then from_pypi target/venv "mpi4py==$mpi4py" duckdb otf2 perfetto protobuf ruff mypy setuptools; fi
 wants test || exit 0
 
 # The tests take this file for the sign to use conda-forge's MPIs.

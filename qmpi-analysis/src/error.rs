@@ -37,6 +37,12 @@ pub enum Error {
     NoProfile { run: String, instance: Option<String> },
     #[error("cannot read the trace in {run}: {problem}")]
     UnreadableTrace { run: String, problem: String },
+    #[error("none of the ranks that were asked for has results in {run}, whose world has {size}")]
+    NoSelectedRank { run: String, size: u32 },
+    #[error("{run} has no table `{name}`; it has {}", known.join(", "))]
+    NoTable { run: String, name: String, known: Vec<String> },
+    #[error(transparent)]
+    Writing(#[from] io::Error),
     #[error("cannot export to {}", output.display())]
     Export { output: PathBuf, source: io::Error },
 }

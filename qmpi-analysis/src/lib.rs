@@ -32,10 +32,16 @@ pub mod status;
 
 pub mod report;
 
+pub mod diff;
+
+pub mod summary;
+
+pub mod tables;
+
 pub mod export;
 
 pub use error::{Error, Result};
 pub use progress::{Progress, Stage};
 pub use run::{Run, RunFolder};
 pub use scan::Problem;
-pub use sites::{CallPath, Frame, Site};
+pub use sites::{CallPath, Frame, Site, Use};

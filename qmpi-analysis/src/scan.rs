@@ -7,7 +7,7 @@ use crate::progress::Stage;
 use crate::run::{Run, Source};
 use crate::sites::{Addresses, CallIds, LocalSites, Site, Sites, Unresolved};
 use crate::words;
-use qmpi_records::cells::CurrentCall;
+use qmpi_records::cells::{CurrentCall, Table};
 use qmpi_records::{Gaps, RecordingTool, Records, ResultFile};
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -53,9 +53,14 @@ impl Recorded {
         self.records.text(self.records.process.tool)
     }
 
-    /// `None` for a tool that this release does not know.
+    /// `None` for any but the bundled tools of this release.
     pub fn tool(&self) -> Option<RecordingTool> {
-        RecordingTool::named(self.tool_name())
+        RecordingTool::named(self.tool_name()).filter(|_| !self.has_tables())
+    }
+
+    /// Whether it is an instance of anyone's tool, which has declared tables.
+    pub fn has_tables(&self) -> bool {
+        self.records.all::<Table>().next().is_some()
     }
 }
 
@@ -120,6 +125,7 @@ impl Host {
             }
             host.problems.extend(by_message.into_iter().map(|(message, ranks)| Problem { ranks, message }));
         }
+        run.ending().lengthen(host.processes.iter_mut().flat_map(|process| &mut process.instances).collect());
         host
     }
 }

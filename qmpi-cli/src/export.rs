@@ -13,6 +13,7 @@ pub fn write(flags: &ExportFlags) -> Result<ExitCode> {
             (export::write(&run, instance, Format::Perfetto, output)?, "; open it at ui.perfetto.dev")
         }
         ExportFormat::Otf2 => (export::write(&run, instance, Format::Otf2, output)?, ""),
+        ExportFormat::Parquet => (export::write_parquet(&run, instance, output)?, ""),
         ExportFormat::Folded => (
             export::write_folded(&run, instance, output)?,
             "; draw it with flamegraph.pl, or open it at speedscope.app",

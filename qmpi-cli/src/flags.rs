@@ -1,6 +1,9 @@
 //! The command line. Its comments are the text of `--help` and of the manual pages.
 
 use clap::{Args, Parser, ValueEnum};
+use qmpi_select::spec::Ranks;
+use std::num::NonZeroUsize;
+use std::time::SystemTime;
 use std::{ffi::OsString, path::PathBuf};
 
 const USAGE: &str = "qmpi run [-t TOOL]... -- mpiexec -n 4 ./app\n       qmpi <COMMAND>";
@@ -11,6 +14,7 @@ Examples:
   qmpi run -t profile -t matrix -t ./libmine.so -- mpiexec -n 4 ./app
   qmpi run -t trace -t check -- mpiexec -n 4 ./app     waiting times and wrong uses of MPI
   qmpi report --format html -o report.html             the newest run as a page
+  qmpi diff before after                               what has changed between two runs
   qmpi status                                          where each rank of a hanging job stands";
 
 /// Run MPI programs under several tools at once, on any MPI, with no rebuild
@@ -21,7 +25,11 @@ pub enum Command {
     Run(RunFlags),
     /// Report on a run
     Report(ReportFlags),
-    /// Write a run's trace for Perfetto, Vampir or Scalasca, or its profile for a flame graph
+    /// Compare two runs by line, region and function
+    Diff(DiffFlags),
+    /// Add up a folder of runs by program, user or MPI
+    Summary(SummaryFlags),
+    /// Write a run for Perfetto, Vampir or Scalasca, as Parquet, or for a flame graph
     Export(ExportFlags),
     /// Show where each rank of a running or killed job stands
     Status {
@@ -102,6 +110,79 @@ pub struct ReportFlags {
     /// Exit with 1 if the check tool found anything
     #[arg(long)]
     pub fail_on_findings: bool,
+    /// Give only this list of the JSON, such as profile.lines. profile.rank_lines has each rank's own rows
+    #[arg(long, value_name = "NAME")]
+    pub table: Option<String>,
+    /// Count only these world ranks, such as 0-3,8
+    #[arg(long, value_name = "LIST")]
+    pub ranks: Option<Ranks>,
+    #[command(flatten)]
+    pub layout: LayoutFlags,
+}
+
+#[derive(Args)]
+pub struct LayoutFlags {
+    /// Show this many rows of each table
+    #[arg(long, value_name = "N", value_parser = |text: &str| text.trim().parse::<NonZeroUsize>())]
+    pub top: Option<NonZeroUsize>,
+    /// Cut no name to fit 100 columns
+    #[arg(long)]
+    pub wide: bool,
+}
+
+fn parse_percent(text: &str) -> Result<f64, &'static str> {
+    let number = text.trim().trim_end_matches('%').trim().parse().ok();
+    number.filter(|percent: &f64| percent.is_finite() && *percent >= 0.0).ok_or("give a percentage, such as 5 or 2.5%")
+}
+
+fn parse_date(text: &str) -> Result<SystemTime, &'static str> {
+    let text = text.trim().replace('/', "-");
+    let dates = ["", ":00", " 00:00:00"]
+        .map(|rest| humantime::parse_rfc3339_weak(&format!("{}{rest}", text.to_uppercase())).ok());
+    let ago = || SystemTime::now().checked_sub(humantime::parse_duration(&text.to_lowercase()).ok()?);
+    dates
+        .into_iter()
+        .flatten()
+        .next()
+        .or_else(ago)
+        .ok_or("give a date in UTC, such as 2027-01-31, or an age, such as 7days")
+}
+
+#[derive(Args)]
+pub struct DiffFlags {
+    /// A run, a folder of runs for its newest, or a .tar.gz of either
+    pub old: PathBuf,
+    /// The run to compare with it
+    pub new: PathBuf,
+    #[arg(long, value_enum, ignore_case = true, default_value = "text")]
+    pub format: DiffFormat,
+    /// Write to this file, not to standard output
+    #[arg(short, long, value_name = "FILE")]
+    pub output: Option<PathBuf>,
+    /// Exit with 1 if the new run takes more than this much longer
+    #[arg(long, value_name = "PERCENT", value_parser = parse_percent)]
+    pub fail_above: Option<f64>,
+    /// As for `qmpi report`
+    #[arg(long, value_name = "PATTERN")]
+    pub mine: Vec<String>,
+    #[command(flatten)]
+    pub layout: LayoutFlags,
+}
+
+#[derive(Args)]
+pub struct SummaryFlags {
+    /// Folders with runs in or below them. The default is QMPI_OUTPUT, else qmpi-results
+    #[arg(value_name = "DIR")]
+    pub folders: Vec<PathBuf>,
+    /// Count only runs that began then or later: a date in UTC, such as 2027-01-31, or an age, such as 7days
+    #[arg(long, value_name = "DATE", value_parser = parse_date)]
+    pub since: Option<SystemTime>,
+    #[arg(long, value_enum, ignore_case = true, default_value = "program")]
+    pub by: Grouping,
+    #[arg(long, value_enum, ignore_case = true, default_value = "text")]
+    pub format: SummaryFormat,
+    #[command(flatten)]
+    pub layout: LayoutFlags,
 }
 
 #[derive(Args)]
@@ -110,7 +191,7 @@ pub struct ExportFlags {
     pub run: RunFolders,
     #[arg(long, value_enum, ignore_case = true)]
     pub format: ExportFormat,
-    /// A file; for OTF2 a new folder
+    /// A file; for OTF2 and Parquet a new folder
     #[arg(short, long, value_name = "PATH")]
     pub output: PathBuf,
     /// Which instance of the tool, if there are several
@@ -151,12 +232,35 @@ pub enum ReportFormat {
     Text,
     Json,
     Html,
+    Csv,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum DiffFormat {
+    Text,
+    Json,
+    Html,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum SummaryFormat {
+    Text,
+    Json,
+    Csv,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Grouping {
+    User,
+    Program,
+    Mpi,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
 pub enum ExportFormat {
     Perfetto,
     Otf2,
+    Parquet,
     Folded,
 }
 

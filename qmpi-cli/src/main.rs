@@ -6,6 +6,10 @@ mod flags;
 
 mod text;
 
+mod table;
+
+mod csv;
+
 mod payload;
 
 mod program;
@@ -17,6 +21,10 @@ mod results;
 mod status;
 
 mod report;
+
+mod diff;
+
+mod summary;
 
 mod export;
 
@@ -37,6 +45,8 @@ fn execute(command: Command) -> Result<ExitCode> {
     let output = match command {
         Command::Run(flags) => return run::run(&flags),
         Command::Report(flags) => return report::write(&flags),
+        Command::Diff(flags) => return diff::write(&flags),
+        Command::Summary(flags) => return summary::write(&flags),
         Command::Export(flags) => return export::write(&flags),
         Command::Doctor(flags) => return doctor::examine(&flags),
         Command::Status { run } => status::describe(&results::find(&run)?)?,
@@ -57,7 +67,11 @@ fn main() -> ExitCode {
     };
     outcome.unwrap_or_else(|error| {
         // The reader, such as `head`, has seen enough.
-        if error.downcast_ref::<std::io::Error>().is_some_and(|error| error.kind() == std::io::ErrorKind::BrokenPipe) {
+        let writing = match error.downcast_ref() {
+            Some(qmpi_analysis::Error::Writing(error)) => Some(error),
+            _ => error.downcast_ref::<std::io::Error>(),
+        };
+        if writing.is_some_and(|error| error.kind() == std::io::ErrorKind::BrokenPipe) {
             return ExitCode::SUCCESS;
         }
         text::say(&format!("{error:#}"));

@@ -1,10 +1,14 @@
-//! Opens the run that a command names, and shows the progress of reading it.
+//! Opens the run that a command names, shows the progress of reading it, and opens the command's output.
 
-use crate::flags::RunFolders;
+use crate::flags::{LayoutFlags, RunFolders};
+use crate::table::Layout;
 use crate::text;
 use anyhow::Result;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
 use qmpi_analysis::{Run, RunFolder, Stage};
+use std::fs::File;
+use std::io::{self, BufWriter, Write};
+use std::path::Path;
 use std::time::Duration;
 
 /// A bar that shows on a terminal once the work has taken a second.
@@ -43,4 +47,41 @@ pub fn open(folder: RunFolder) -> Result<Run> {
     let mut run = Run::open(vec![folder])?;
     run.progress = progress_bar;
     Ok(run)
+}
+
+pub fn layout(flags: &LayoutFlags) -> Layout {
+    Layout { top: flags.top.map(Into::into), is_wide: flags.wide }
+}
+
+/// A file, or standard output. The file is made at the first write, so that a command that fails leaves an old one alone.
+pub struct Output<'a> {
+    path: Option<&'a Path>,
+    open: Option<BufWriter<Box<dyn Write>>>,
+}
+
+impl Output<'_> {
+    pub fn to(path: Option<&Path>) -> Output<'_> {
+        Output { path, open: None }
+    }
+
+    fn open(&mut self) -> io::Result<&mut BufWriter<Box<dyn Write>>> {
+        let create = |path: &Path| {
+            File::create(path).map_err(|why| io::Error::other(format!("cannot write {}: {why}", path.display())))
+        };
+        match (&mut self.open, self.path) {
+            (Some(open), _) => Ok(open),
+            (closed, Some(path)) => Ok(closed.insert(BufWriter::new(Box::new(create(path)?)))),
+            (closed, None) => Ok(closed.insert(BufWriter::new(Box::new(io::stdout().lock())))),
+        }
+    }
+}
+
+impl Write for Output<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.open()?.write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.open()?.flush()
+    }
 }

@@ -8,7 +8,7 @@ use qmpi_analysis::{Run, words};
 const MAX_GROUPS: usize = 40;
 const MAX_NOTES: usize = 10;
 
-fn line(Group { ranks, state, site, waiting }: &Group) -> String {
+fn line(Group { ranks, state, site, waiting, .. }: &Group) -> String {
     let place = match state {
         State::Inside if waiting.is_empty() => format!("in {site}"),
         State::Inside => format!("in {site}, {waiting}"),

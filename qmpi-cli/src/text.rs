@@ -1,7 +1,5 @@
-//! Text for a terminal: tables that fit, and names that stay text.
+//! Text for a terminal: paragraphs that fit, and names that stay text.
 
-use console::{Alignment, measure_text_width, pad_str, truncate_str};
-use qmpi_analysis::words::count;
 use std::io::Write;
 
 pub const WIDTH: usize = 100;
@@ -32,43 +30,4 @@ pub fn wrap(lead: &str, text: &str) -> String {
 
 pub fn bytes(bytes: u64) -> String {
     indicatif::HumanBytes(bytes).to_string().replace(".00 ", " ")
-}
-
-/// The first `limit` rows under a header. A title that starts with `<` is left-aligned and may be cut to fit.
-pub fn table(titles: &[&str], rows: impl ExactSizeIterator<Item = Vec<String>>, limit: usize) -> String {
-    let left_out = rows.len().saturating_sub(limit);
-    let header = titles.iter().map(|title| title.trim_start_matches('<').to_owned()).collect();
-    let rows: Vec<Vec<String>> =
-        [header].into_iter().chain(rows.take(limit).map(|row| row.iter().map(|cell| plain(cell)).collect())).collect();
-    if rows.len() == 1 {
-        return String::new();
-    }
-    let mut widths: Vec<usize> = (0..titles.len())
-        .map(|column| rows.iter().map(|row| measure_text_width(&row[column])).max().unwrap_or(0))
-        .collect();
-    while widths.iter().map(|width| width + 2).sum::<usize>() > WIDTH {
-        let widest = (0..titles.len())
-            .max_by_key(|&column| (titles[column].starts_with('<') && widths[column] > 12, widths[column]));
-        widths[widest.unwrap_or(0)] -= 1;
-    }
-    let line = |row: &Vec<String>| {
-        let cells = row.iter().zip(titles).zip(&widths).map(|((cell, title), &width)| {
-            let cell = if measure_text_width(cell) > width { truncate_str(cell, width, "~") } else { cell.into() };
-            format!(
-                "  {}",
-                pad_str(&cell, width, if title.starts_with('<') { Alignment::Left } else { Alignment::Right }, None)
-            )
-        });
-        cells.collect::<String>().trim_end().to_owned() + "\n"
-    };
-    let more = if left_out > 0 { format!("  ... and {} more\n", count(left_out as u64)) } else { String::new() };
-    rows.iter().map(line).collect::<String>() + &more
-}
-
-#[test]
-fn tables_fit_and_names_stay_text() {
-    let name = format!("\x1b[2J\n{}", "日本語".repeat(60));
-    let table = table(&["<name", "calls"], [vec![name, "12".into()]].into_iter(), 5);
-    assert!(table.lines().count() == 2 && table.lines().all(|line| measure_text_width(line) <= WIDTH), "{table}");
-    assert!(table.contains("\\u{1b}[2J\\n") && table.ends_with(" 12\n"));
 }

@@ -37,8 +37,9 @@ fn list_all() -> Result<String> {
             helps.entry(name).or_insert(file.help);
         }
     }
-    let table =
-        text::table(&["<tool", "<what it does"], helps.into_iter().map(|(name, help)| vec![name, help]), usize::MAX);
+    let table = crate::table::Layout::default()
+        .table(&["<tool", "<what it does"], helps.into_iter().map(|(name, help)| vec![name, help]), usize::MAX)
+        .split_off(1);
     Ok(table + "\n`qmpi tools NAME` shows a tool's options. QMPI_TOOL_PATH adds folders to this list.\n")
 }
 

@@ -2,7 +2,7 @@
 // Names come from the program: they enter the page only as text nodes and canvas text.
 const report = JSON.parse(document.getElementById("data").textContent);
 const main = document.querySelector("main"), tip = document.getElementById("tip");
-const COLOUR = { outside: "#d5dbe3", MPI: "#2f6fb3", waiting: "#e08a1e" };
+const COLOUR = { outside: "#d5dbe3", MPI: "#2f6fb3", waiting: "#e08a1e", sent: "#2f6fb3", collective: "#7fb0de" };
 
 const digits = (x) => (Math.abs(x) >= 100 ? x.toFixed(0) : String(+x.toPrecision(3)));
 const scaled = (units) => (x) => {
@@ -106,7 +106,7 @@ function timePerRank(data) {
     const parts = [[COLOUR.waiting, waiting], [COLOUR.MPI, Math.max(0, mpi - waiting)], [COLOUR.outside, Math.max(0, all - mpi)]];
     list.push({ label: some[0].rank, parts, words: `${who}: ${seconds(mpi)} of ${seconds(all)} in MPI${waiting ? `, ${seconds(waiting)} waiting` : ""}` });
   }
-  const facts = `Load balance ${percent(data.load_balance)}, communication efficiency ${percent(data.communication_efficiency)}`;
+  const facts = `Load balance ${percent(report.run.times.load_balance)}, communication efficiency ${percent(report.run.times.communication_efficiency)}`;
   const keys = legend("outside", "MPI", ...(data.tool === "trace" ? ["waiting"] : []));
   bars(section(group > 1 ? `Time per rank (means of ${group})` : "Time per rank", "half", element("p", "dim", facts, keys)), list, seconds);
 }
@@ -134,16 +134,16 @@ function heatMap(title, { group, side, cells }) {
   });
 }
 
-function messageSizes(title, functions) {
-  const buckets = Object.entries(functions).flatMap(([name, row]) => row.sizes.map((bucket) => ({ name, ...bucket })));
-  if (!buckets.length) return;
-  const list = [], [least, most] = [Math.min, Math.max].map((pick) => pick(...buckets.map((bucket) => bucket.min_bytes)));
-  for (let size = least; size <= most; size = size * 2 || 1) {
-    const here = buckets.filter((bucket) => bucket.min_bytes === size);
-    const words = `from ${bytes(size)}: ${here.map((bucket) => `${bucket.name} ${count(bucket.messages)}`).join(", ") || "none"}`;
-    list.push({ label: bytes(size), words, parts: [[COLOUR.MPI, here.reduce((sum, bucket) => sum + bucket.messages, 0)]] });
+function messageSizes(title, sizes) {
+  if (!sizes.length) return;
+  const list = [];
+  for (let size = sizes[0].min_bytes; size <= sizes.at(-1).min_bytes; size = size * 2 || 1) {
+    const { sent = 0, received = 0, collective = 0 } = sizes.find((row) => row.min_bytes === size) ?? {};
+    const words = `from ${bytes(size)}: ${count(sent)} sent, ${count(received)} received, ${count(collective)} collective`;
+    list.push({ label: bytes(size), words, parts: [[COLOUR.sent, sent], [COLOUR.collective, collective]] });
   }
-  bars(section(title, "half", element("p", "dim", "Messages from each size up to twice that")), list, (x) => count(Math.round(x)));
+  const keys = element("p", "dim", "From each size up to twice that", legend("sent", "collective"));
+  bars(section(title, "half", keys), list, (x) => count(Math.round(x)));
 }
 
 function timeline(title, { seconds: span, rows, calls, sites, has_all_calls: hasAll }) {
@@ -214,12 +214,15 @@ if (lines.length) section("Findings", "", element("ul", "", ...lines.map((line) 
 tables("Where the ranks stood", "", [["Ranks", (g) => ranks(g.ranks)], ["State", (g) => g.state], ...site, ["Peers", (g) => g.waiting]], run.status?.groups || []);
 each("check", (data, title) => tables(title("Wrong uses of MPI"), "", [["Kind", (f) => f.kind], ...site, ["Ranks", (f) => ranks(f.ranks)], ["Times", (f) => f.count, count],
   ["What", (f) => f.message + (f.other ? `; see also ${f.other.function} at ${place(f.other)}` : "")]], data.findings));
-const timed = instances.find(({ data }) => data.tool === "trace" && !data.truncated) || instances.find(({ data }) => data.rank_times);
+const measured = instances.find(({ name }) => name === run.times?.instance);
+const timed = instances.find(({ data }) => data.tool === "trace" && data.critical_path) || measured;
 if (timed?.data.rank_times.length) timePerRank(timed.data);
 each("matrix", (data, title) => (heatMap(title("Point-to-point traffic"), data.pairs), heatMap(title("One-sided traffic"), data.one_sided)));
 each("trace", (data, title, instance) => {
   timeline(title("Timeline"), instance.timeline);
-  tables(title("Waiting"), "", [...site, ["Kind", (w) => w.kind.replace("_", " ")], ["Time", (w) => w.seconds, seconds], ["Who waits", (w) => ranks(w.ranks)], ["For rank", (w) => w.for_rank, String]], data.waits);
+  tables(title("Causes of waiting"), "", [["Rank", (c) => c.rank, String], ...site, ["During", (c) => (c.in_call ? "the call" : "the work before it")],
+    ["Waiting caused", (c) => c.seconds, seconds], ["Directly", (c) => c.direct_seconds, seconds]], data.causes);
+  tables(title("Waiting"), "", [...site, ["Kind", (w) => w.kind.replace("_", " ")], ["Time", (w) => w.seconds, seconds], ["Who waits", (w) => ranks(w.ranks)], ["Longest for rank", (w) => w.for_rank, String], ["Its share", (w) => w.for_rank_seconds / w.seconds, percent]], data.waits);
 });
 each("profile", (data, title) => {
   if (data.lines.some((row) => row.via)) tables(title("Your lines"), "", [...site, ...stats], data.lines);
@@ -228,13 +231,20 @@ each("profile", (data, title) => {
   tables(title("Communicators"), "", [["Communicator", (c) => c.name], ["Ranks", (c) => c.size, count], ...totals], data.communicators);
   tables(title("Files"), "", [["File", (f) => f.path], ["Read", (f) => f.bytes_read, bytes], ["Written", (f) => f.bytes_written, bytes], ["Time", (f) => f.seconds, seconds],
     ["Per second", (f) => f.bytes_per_second, bytes], ["Collective", (f) => f.collective.calls, count], ["Independent", (f) => f.independent.calls, count]], data.files);
-  messageSizes(title("Message sizes"), data.functions);
+  messageSizes(title("Message sizes"), data.sizes);
   tables(title("Regions"), "half", [["Region", (r) => r.path.join(" / ")], ["Entries", (r) => r.entries, count], ["Rank mean", (r) => r.seconds_per_rank.mean, seconds],
-    ["Rank max", (r) => r.seconds_per_rank.max, seconds], ["In MPI", (r) => r.mpi.seconds / r.seconds || 0, percent], ["Bytes", (r) => r.mpi.bytes, bytes]], data.region_tree);
+    ["Rank max", (r) => r.seconds_per_rank.max, seconds], ["In MPI", (r) => r.mpi.seconds / r.seconds || 0, percent], ["Sent", (r) => r.bytes_sent, bytes], ["Received", (r) => r.bytes_received, bytes]], data.region_tree);
   tables(title("Values"), "half", [["Value", (v) => v.name], ...["min", "mean", "max", "imbalance"].map((key) => [key[0].toUpperCase() + key.slice(1), (v) => v[key] ?? 0, digits])], named(data.values));
 });
 each("matrix", (data, title) => tables(title("Collectives"), "half", [["Function", (c) => c.name], ["Calls", (c) => c.calls, count], ["Sent", (c) => c.bytes_sent, bytes], ["Received", (c) => c.bytes_received, bytes]], named(data.collectives)));
 each("profile", (data, title) => tables(title("Functions"), "", [["Function", (f) => f.name], ...stats], named(data.functions).sort((a, b) => b.seconds - a.seconds)));
+for (const { name, tables: own = {} } of instances) {
+  for (const [title, rows] of Object.entries(own)) {
+    const [key, ...numbers] = Object.keys(rows[0] ?? {}).filter((column) => column !== "per_rank");
+    const format = (column) => new Map(Object.entries({ seconds, bytes })).get(column.split(/[ _-]/).at(-1).toLowerCase()) ?? count;
+    tables(`${name}.${title}`, "", [[key, (row) => row[key]], ...numbers.map((column) => [column, (row) => row[column], format(column)])], rows);
+  }
+}
 
 const paint = () => document.querySelectorAll("canvas").forEach((canvas) => canvas.paint());
 addEventListener("resize", paint);

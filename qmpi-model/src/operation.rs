@@ -1,6 +1,6 @@
 //! What a function does, as a type that can be matched on.
 
-use crate::{Function, Traits};
+use crate::{Function, Role, Traits};
 
 /// What a function does. The blocking, nonblocking and persistent forms of an operation have the same value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -129,6 +129,46 @@ impl Function {
         self.is(Traits::FILE_IO) && ["_all", "_ordered"].iter().any(|mark| self.name().contains(mark))
     }
 
+    /// Whether it only asks for what the process knows already, as `MPI_Wtime` and `MPI_Comm_rank` do.
+    pub fn is_local_query(self) -> bool {
+        const WHOLE: [&str; 22] = [
+            "wtime",
+            "wtick",
+            "initialized",
+            "finalized",
+            "query_thread",
+            "is_thread_main",
+            "pcontrol",
+            "topo_test",
+            "comm_test_inter",
+            "test_cancelled",
+            "cart_coords",
+            "cart_shift",
+            "cart_get",
+            "cartdim_get",
+            "dims_create",
+            "graph_get",
+            "graphdims_get",
+            "error_class",
+            "error_string",
+            "aint_add",
+            "aint_diff",
+            "win_shared_query",
+        ];
+        const PARTS: [&str; 10] =
+            ["get_", "_rank", "_size", "_compare", "graph_neighbors", "_c2f", "_f2c", "_toint", "_fromint", "attr_get"];
+        let name = self.name()["MPI_".len()..].to_lowercase();
+        let may_communicate =
+            self.is(Traits::MOVES_DATA) || name.starts_with("file_") || name.starts_with("request_get_");
+        !may_communicate && (WHOLE.contains(&name.as_str()) || PARTS.iter().any(|part| name.contains(part)))
+    }
+
+    /// Whether it returns at once, and says if something has happened: the `Test` forms and the like.
+    pub fn is_poll(self) -> bool {
+        let has_flag = self.has(Role::Flag) && self.is(Traits::COMPLETES.union(Traits::PROBES));
+        has_flag || matches!(self, Function::TESTSOME | Function::WIN_TEST)
+    }
+
     /// Which collective it is, if it is one.
     #[inline]
     pub const fn collective(self) -> Option<Collective> {
@@ -142,6 +182,20 @@ impl Function {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn queries_and_polls_are_told_from_other_calls() {
+        use Function as F;
+        assert!(
+            [F::WTIME, F::COMM_RANK, F::TYPE_SIZE, F::GET_COUNT, F::COMM_GET_ATTR].into_iter().all(F::is_local_query)
+        );
+        assert!(
+            ![F::GET, F::GET_ACCUMULATE, F::FILE_SET_SIZE, F::REQUEST_GET_STATUS, F::PACK]
+                .into_iter()
+                .any(F::is_local_query)
+        );
+        assert_eq!(Vec::from_iter(F::all().filter(|function| function.is_poll())).len(), 7);
+    }
 
     #[test]
     fn operations_agree_with_the_generated_traits() {

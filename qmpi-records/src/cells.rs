@@ -123,6 +123,8 @@ pub const GET: u64 = 2;
 
 /// How many buckets [`Sizes`] has.
 pub const SIZE_BUCKETS: usize = 48;
+/// How many columns of numbers a [`TableRow`] has room for.
+pub const TABLE_COLUMNS: usize = 8;
 /// How many peers [`CurrentCall`] has room for.
 pub const LISTED_PEERS: usize = 8;
 
@@ -194,6 +196,10 @@ cells! {
         cpu_ns,
         /// The most memory that it had had resident by then, in bytes.
         peak_bytes,
+        /// For how many nanoseconds its main thread had been ready to run, but without a processor, when MPI came up.
+        queued_at_start,
+        /// The same when MPI went down.
+        queued_at_stop,
     }
     /// A program or a library.
     4 Module {
@@ -304,6 +310,10 @@ cells! {
         region,
         /// The [`Subject`] that they act on, or 0.
         subject,
+        /// The bytes that they sent or wrote. Version 1 has neither this nor the next.
+        sent,
+        /// The bytes that they received or read.
+        received,
     }
     /// The sizes of one thread's messages through one function.
     12 Sizes {
@@ -313,6 +323,8 @@ cells! {
         buckets[SIZE_BUCKETS],
         /// The file that they were read from or written to, as a [`Subject`], or 0.
         file,
+        /// If it is not 0, the cell has no function, and counts what that number of [`SideCount`] stands for.
+        side_count,
     }
     /// One thread's traffic with one peer in one region.
     13 Pair {
@@ -423,6 +435,35 @@ cells! {
         /// The time.
         ticks,
     }
+    /// A table that a tool has declared.
+    22 Table {
+        /// Its number in this instance.
+        id,
+        /// Its name, as a text.
+        name,
+        /// The titles of its key and of its columns, as a text with a comma between them.
+        titles,
+    }
+    /// One thread's sums in one row of a [`Table`].
+    23 TableRow {
+        /// The table.
+        table,
+        /// The row's key, as a text.
+        key,
+        /// For each column, the bits of a double.
+        sums[TABLE_COLUMNS],
+    }
+}
+
+/// Operations whose sizes have a histogram of their own, because their function does not tell their direction.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum SideCount {
+    /// Persistent receives, and send-receives that send to no one. The function that starts each counts it too.
+    OnlyReceiving = 1,
+    /// Persistent collectives, which `MPI_Start` and `MPI_Startall` count too.
+    StartedCollectives = 2,
+    /// What other send-receives have received, which no function counts.
+    AlsoReceiving = 3,
 }
 
 impl PythonFrame {

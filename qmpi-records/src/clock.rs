@@ -82,6 +82,11 @@ impl Scale {
         ticks as f64 * self.ns_per_tick / 1e9
     }
 
+    /// The tick at a time of the host's wall clock, which lies after the first reading.
+    pub fn tick_at(&self, wall_time: u64) -> u64 {
+        self.first_tick.saturating_add((wall_time.saturating_sub(self.wall_ns) as f64 / self.ns_per_tick) as u64)
+    }
+
     /// Nanoseconds since 1970 by the host's wall clock.
     #[inline]
     pub fn wall_time(&self, tick: u64) -> i64 {

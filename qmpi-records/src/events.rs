@@ -83,6 +83,52 @@ pub struct Opened {
     pub path: u64,
 }
 
+/// What a call does in a [`Meeting`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Part {
+    /// It is one of the members, each of which may wait for the others.
+    Joins,
+    /// It lets another rank go on, as `MPI_Win_post` does.
+    Signals,
+    /// It may wait for such a call.
+    Awaits,
+    /// It asks for a shared lock.
+    LocksShared,
+    /// It asks for an exclusive lock.
+    LocksExclusive,
+    /// It needs the lock that has been asked for, which MPI may take only now.
+    Flushes,
+    /// The same, and then it gives the lock up.
+    Unlocks,
+}
+
+impl Part {
+    /// In the order of their numbers in a file.
+    pub const ALL: [Part; 7] = [
+        Part::Joins,
+        Part::Signals,
+        Part::Awaits,
+        Part::LocksShared,
+        Part::LocksExclusive,
+        Part::Flushes,
+        Part::Unlocks,
+    ];
+}
+
+/// A point at which ranks depend on each other without a message or a [`Collective`]: a collective call on a file or a
+/// window, one that makes a communicator, or one-sided synchronisation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Meeting {
+    /// It names a row of meetings, or a lock, alike on all ranks.
+    pub series: u64,
+    /// How many have come before it in that row, recorded or not.
+    pub number: u64,
+    /// How many ranks join it, or 0 if the call has another part.
+    pub members: u64,
+    /// What this call does.
+    pub part: Part,
+}
+
 bitflags::bitflags! {
     /// The tools that an event is for. `trace` and `check` read one log where they are neighbours in the chain.
     #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -158,6 +204,8 @@ pub enum Event {
     Open(Opened),
     /// A read or a write of a window or a file begins.
     Access(Access, RequestId),
+    /// The call takes part in a meeting.
+    Meeting(Meeting, RequestId),
     /// The call has completed this process's accesses to a window.
     Synchronised {
         /// The window's handle.

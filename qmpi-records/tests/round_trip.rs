@@ -10,7 +10,7 @@ fn event() -> impl Strategy<Value = Event> {
     let number = || (any::<u64>(), 24..64).prop_map(|(bits, shift)| bits >> shift);
     let message = (-3..5i32, any::<i32>(), any::<u64>(), number(), number())
         .prop_map(|(peer, tag, comm, bytes, signature)| Message { peer, tag, comm, bytes, signature });
-    (0..19, message, number(), 0..70u64).prop_map(|(kind, m, n, site)| match kind {
+    (0..20, message, number(), 0..70u64).prop_map(|(kind, m, n, site)| match kind {
         0 => Event::Enter { site, tick: 7 },
         1 => Event::Leave { tick: 7 },
         2 => Event::RegionBegin { region: n, tick: 7 },
@@ -26,6 +26,10 @@ fn event() -> impl Strategy<Value = Event> {
         15 => Event::Member { comm: m.comm, rank: n, size: site },
         16 => Event::Open(Opened { handle: n, comm: m.comm, path: site }),
         17 => Event::Access(Access { handle: m.comm, target: m.peer, written: m.bytes, read: m.signature }, n),
+        19 => {
+            let part = qmpi_records::events::Part::ALL[site as usize % 7];
+            Event::Meeting(qmpi_records::events::Meeting { series: m.comm, number: m.bytes, members: site, part }, n)
+        }
         18 => Event::Synchronised { handle: m.comm, target: m.peer },
         _ => {
             let Message { comm, peer, tag, .. } = m;

@@ -903,6 +903,19 @@ int qmpi_want(qmpi_tool *tool, int what);
  * a file that they share. NULL until MPI is up. */
 const char *qmpi_tool_host_path(const qmpi_tool *tool);
 
+/* Tables. What a tool adds to one outlives a kill, is summed over the ranks, and appears in every report. */
+
+typedef struct qmpi_table qmpi_table;
+struct qmpi_table {
+    int (*add)(const qmpi_table *table, const char *key, size_t length, const double *values);
+};
+/* From init. `titles` names the key and then up to 8 columns of numbers: "function, calls, bytes". */
+int qmpi_table_declare(qmpi_tool *tool, const char *name, const char *titles, const qmpi_table **table);
+/* From any thread, at any time: adds one value for each column to the row of this key. QMPI_ERR_ARG if one is not finite. */
+static inline int qmpi_table_add(const qmpi_table *table, const char *key, const double *values) {
+    return key && values ? table->add(table, key, __builtin_strlen(key), values) : QMPI_ERR_ARG;
+}
+
 /* A tool's own calls. */
 
 void qmpi_call_init(qmpi_call *call, int function);      /* clears it; then fill in call->args */

@@ -97,6 +97,11 @@ pub struct Link {
     pub tool: *const Tool,
 }
 
+#[repr(C)]
+pub struct Table {
+    pub add: unsafe extern "C" fn(table: *const Table, key: *const c_char, length: usize, values: *const f64) -> c_int,
+}
+
 /// `qmpi_next`.
 ///
 /// # Safety
@@ -288,6 +293,13 @@ unsafe extern "C-unwind" {
     pub fn qmpi_call_peer(call: *const Call) -> c_int;
     pub fn qmpi_call_comm(call: *const Call, info: *mut CommInfo) -> c_int;
     pub fn qmpi_call_world_rank(call: *const Call, rank: c_int) -> c_int;
+
+    pub fn qmpi_table_declare(
+        tool: *mut Tool,
+        name: *const c_char,
+        titles: *const c_char,
+        table: *mut *const Table,
+    ) -> c_int;
 
     pub fn qmpi_call_path(call: *const Call, depth: c_int) -> u32;
     pub safe fn qmpi_path_frame(path: u32, frame: &mut Frame) -> c_int;

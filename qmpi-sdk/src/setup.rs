@@ -28,6 +28,8 @@ pub struct Setup {
 #[derive(Clone, Copy)]
 pub struct Instance(&'static raw::Tool);
 
+type Register = unsafe extern "C-unwind" fn(*mut raw::Tool, Option<raw::EventFn>, *mut c_void) -> c_int;
+
 impl Instance {
     /// Its place in the chain, which grows towards MPI. Two instances whose places differ by 1 are neighbours.
     pub fn position(self) -> u32 {
@@ -60,15 +62,29 @@ impl Instance {
         unsafe { raw::qmpi_tool_may_warn(self.0) != 0 }
     }
 
-    /// Has `work` run when [`Tool::finish`] would, for a tool that learns only later that it needs that.
-    pub fn on_finish<F: Fn() + Sync + 'static>(self, work: F) {
+    fn on_event<F: Fn() + Sync + 'static>(self, register: Register, work: F) {
         unsafe extern "C-unwind" fn run<F: Fn()>(work: *mut c_void) {
             // SAFETY: the state is the box below, which is never freed.
             unsafe { (*work.cast::<F>())() }
         }
         let tool = std::ptr::from_ref(self.0).cast_mut();
         // SAFETY: instances are never freed, and the callback is made for this state's type.
-        unsafe { raw::qmpi_on_finish(tool, Some(run::<F>), Box::into_raw(Box::new(work)).cast()) };
+        unsafe { register(tool, Some(run::<F>), Box::into_raw(Box::new(work)).cast()) };
+    }
+
+    /// Has `work` run when [`Tool::start`](crate::Tool::start) would.
+    pub fn on_start<F: Fn() + Sync + 'static>(self, work: F) {
+        self.on_event(raw::qmpi_on_start, work);
+    }
+
+    /// Has `work` run when [`Tool::stop`](crate::Tool::stop) would.
+    pub fn on_stop<F: Fn() + Sync + 'static>(self, work: F) {
+        self.on_event(raw::qmpi_on_stop, work);
+    }
+
+    /// Has `work` run when [`Tool::finish`](crate::Tool::finish) would, for a tool that learns only later that it needs that.
+    pub fn on_finish<F: Fn() + Sync + 'static>(self, work: F) {
+        self.on_event(raw::qmpi_on_finish, work);
     }
 }
 

@@ -16,6 +16,9 @@ mod tool_file;
 pub use choose::{Choice, Places, choose, nearest};
 pub use tool_file::{Abi, Declared, Style, ToolFile};
 
+/// The library beside `libqmpi.so` that writes results: those of the bundled tools, and the tables of others.
+pub const RECORDER: &str = "libqmpirecorder.so";
+
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 

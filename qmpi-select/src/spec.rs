@@ -106,6 +106,11 @@ impl Ranks {
         self.0.iter().any(|range| range.contains(&rank))
     }
 
+    /// Those of them that are below this limit.
+    pub fn below(&self, limit: u32) -> impl Iterator<Item = u32> {
+        self.0.iter().flat_map(move |range| range.clone().take_while(move |&rank| rank < limit))
+    }
+
     /// The lowest of them.
     pub fn lowest(&self) -> u32 {
         self.0.iter().map(|range| *range.start()).min().unwrap_or(0)

@@ -82,6 +82,8 @@ pub struct ToolFile {
     pub options: Vec<Declared>,
     /// It also wraps libc's I/O or allocation, which works only when it is preloaded.
     pub wraps_libc: bool,
+    /// It calls `qmpi_table_declare`, and so leaves results.
+    pub declares_tables: bool,
 }
 
 /// A file's constant data as the loader would leave it at base 0.
@@ -132,6 +134,7 @@ impl ToolFile {
             abi: None,
             options: Vec::new(),
             wraps_libc: false,
+            declares_tables: false,
         }
     }
 
@@ -151,6 +154,7 @@ impl ToolFile {
             abi: Abi::linked_by(&linkage),
             options: Vec::new(),
             wraps_libc: ["open", "open64", "read", "write", "fopen", "malloc"].iter().any(|name| linkage.exports(name)),
+            declares_tables: linkage.imports("qmpi_table_declare"),
         };
         if linkage.exports("qmpi_tool_descriptor") {
             let symbol = elf.dynamic_symbols().find(|symbol| symbol.name() == Ok("qmpi_tool_descriptor"));

@@ -221,6 +221,7 @@ fn the_structs_of_qmpi_h_match_their_rust_twins() {
         qmpi_deletion = Deletion { kind, reason, handle, value, status, transfer, call }
         qmpi_status = Status { source, tag, error, cancelled, bytes }
         qmpi_frame = Frame { object, build_id, offset, file, function, line, outer }
+        qmpi_table = Table { add }
         qmpi_comm_info = CommInfo { id, rank, size, remote_size }
     };
     let probes: String =

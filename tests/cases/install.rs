@@ -79,7 +79,7 @@ fn a_new_project_builds_and_runs_as_printed() {
         let printed = t.run(&format!("qmpi new {name} --lang {language}")).out;
         let steps: Vec<&str> = printed.lines().filter_map(|line| line.strip_prefix("  ")).collect();
         let steps = steps.join(" && ").replace("mpicc", "$MPICC").replace("mpiexec", "$MPIEXEC");
-        t.run(&steps).says(&[&format!("{name}: rank 1: 25 calls moved 84 bytes")]);
+        t.run(&steps).says(&[&format!("{name}.functions"), "MPI_Send 20 80 B"]);
         t.fails(&format!("qmpi new {name}")).says(&["exists already"]);
     }
     t.fails("qmpi new 'a;b'").says(&["cannot name a tool"]);

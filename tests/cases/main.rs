@@ -3,8 +3,10 @@
 mod analysis;
 mod arguments;
 mod arm;
+mod causes;
 mod chain;
 mod cluster;
+mod data;
 mod fortran;
 mod handles;
 mod headers;

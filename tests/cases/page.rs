@@ -20,11 +20,13 @@ fn the_page_works_and_names_stay_text() {
     needs!(Program("chromium"));
     let t = Case::on_mpich();
     let name = "</script><img src=x onerror=document.title=1><!--";
-    t.program("control").run(&format!("qmpi run {OBSERVERS} -- $MPIEXEC -n 2 ./control plain '{name}'"));
+    t.library("cc", "tally")
+        .program("control")
+        .run(&format!("qmpi run {OBSERVERS} -t ./libtally.so -- $MPIEXEC -n 2 ./control plain '{name}'"));
     assert!(t.run("qmpi report").says(&[&name[..30]]).out.lines().all(|line| line.chars().count() <= 100));
     let script = format!(
         "const part = (title) => [...document.querySelectorAll('section')].find((s) => s.firstChild.textContent === title);
-         const has = ['Findings', 'Time per rank', 'Point-to-point traffic', 'Message sizes', 'Values'].every(part);
+         const has = ['Findings', 'Time per rank', 'Point-to-point traffic', 'Message sizes', 'Values', 'Causes of waiting', 'tally.seen'].every(part);
          part('Call sites').querySelectorAll('th')[1].click();
          const before = part('Timeline').querySelector('.range').textContent;
          part('Timeline').querySelector('canvas').dispatchEvent(new WheelEvent('wheel', {{deltaY: -600}}));

@@ -2,6 +2,7 @@
 
 mod folded;
 mod otf2;
+mod parquet;
 mod perfetto;
 
 use crate::error::{Error, Result};
@@ -10,6 +11,7 @@ use crate::report::{Instance, Report, Timelines};
 use crate::run::Run;
 use crate::scan::{Problem, Purpose, Recorded, scan};
 use crate::sites::Sites;
+use crate::tables::Tables;
 use crate::words;
 use qmpi_records::RecordingTool;
 use std::path::{Path, PathBuf};
@@ -61,6 +63,28 @@ pub fn write_folded(run: &Run, wanted: Option<&str>, output: &Path) -> Result<Ex
         .find_map(|(_, instance)| if let Instance::Profile(profile) = instance { Some(profile) } else { None });
     let profile = profile.ok_or_else(|| Error::NoProfile { run: run.title(), instance: wanted.map(String::from) })?;
     std::fs::write(output, folded::text(profile)).map_err(|source| Error::Export { output: output.into(), source })?;
+    Ok(Exported { path: output.into(), problems: report.run.problems })
+}
+
+/// Writes all tables into a new or empty folder, and the events of the instance of `trace` that has this name, or else of the
+/// first, if there is one.
+pub fn write_parquet(run: &Run, instance: Option<&str>, output: &Path) -> Result<Exported> {
+    let failed = |source| Error::Export { output: output.into(), source };
+    if output.read_dir().is_ok_and(|mut entries| entries.next().is_some()) {
+        return Err(failed(std::io::Error::other("the folder exists already, and is not empty")));
+    }
+    let (report, mut sites) = (Report::of(run, Timelines::Without)?, Sites::of(run));
+    let has_events = instance.is_some() || report.traces().next().is_some();
+    let events = has_events.then(|| read_trace(run, instance, &mut sites)).transpose()?;
+    std::fs::create_dir_all(output).map_err(failed)?;
+    parquet::write_tables(&Tables::of(run, &report), output).map_err(|error| match error {
+        Error::Writing(source) => failed(source),
+        other => other,
+    })?;
+    if let Some((recorded, _)) = events {
+        // The report has the same problems.
+        parquet::write_events(&Trace::of(run, recorded, &sites), &sites, &output.join("events")).map_err(failed)?;
+    }
     Ok(Exported { path: output.into(), problems: report.run.problems })
 }
 

@@ -2,7 +2,7 @@
 
 use super::collectives::CollectiveId;
 use crate::sites::SiteId;
-use qmpi_records::events::{Access, Collective, Message, Opened, RequestId};
+use qmpi_records::events::{Access, Collective, Meeting, Message, Opened, RequestId};
 
 /// Where and when an event happens. Times are nanoseconds since 1970, on the aligned clock.
 #[derive(Clone, Copy, Default)]
@@ -59,6 +59,7 @@ pub trait Observer {
     fn probe(&mut self, at: At, sent: &Sent<Self::Attachment>) {}
     /// The id is the same on every member. There is none if the call cannot be paired with those of other ranks.
     fn collective(&mut self, at: At, collective: &Collective, id: Option<CollectiveId>, request: RequestId) {}
+    fn meet(&mut self, at: At, meeting: &Meeting, request: RequestId) {}
     /// A window or a file has been made, perhaps while the trace was off.
     fn open(&mut self, at: At, opened: &Opened) {}
     fn access(&mut self, at: At, access: &Access, request: RequestId) {}

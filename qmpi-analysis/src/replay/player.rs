@@ -146,6 +146,13 @@ impl<'a, O: Observer> Player<'a, O> {
     /// A thread has no more events.
     #[cold]
     fn finish(&mut self, thread: usize) {
+        let (lane, process) = (&self.lanes[thread], self.process(thread));
+        // The first pass must not take the end of a call that hung for a sign of life.
+        let hung_until =
+            process.cut_off_at().filter(|_| self.keeps_causality && lane.at.site.is_some() && !lane.batch.is_damaged);
+        let end = hung_until
+            .map(|tick| self.trace.clock(process.host).wall_time(tick).saturating_add(self.offsets[process.host]));
+        self.lanes[thread].at.time = lane.at.time.max(end.unwrap_or(i64::MIN));
         let at = self.lanes[thread].at;
         self.unwind_to(at, 0);
         if let Some(threads_left) = self.senders.get_mut(&at.rank) {
@@ -265,6 +272,7 @@ impl<'a, O: Observer> Player<'a, O> {
             Event::Open(opened) => self.observer.open(at, &opened),
             Event::Access(access, request) => self.observer.access(at, &access, request),
             Event::Synchronised { handle, target } => self.observer.synchronised(at, handle, target.try_into().ok()),
+            Event::Meeting(meeting, request) => self.observer.meet(at, &meeting, request),
             Event::Member { .. } => {}
         }
     }

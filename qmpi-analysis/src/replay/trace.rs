@@ -30,6 +30,14 @@ impl Process {
             && self.records.damage().is_none()
     }
 
+    /// If it was recording when it was killed, or still is: the last tick at which it is known to have been there.
+    pub(super) fn cut_off_at(&self) -> Option<u64> {
+        let (process, lost) = (&self.records.process, Flags::CAPPED | Flags::DISK_FULL);
+        let was_recording =
+            process.off_since == 0 && !process.flags().intersects(lost) && self.records.damage().is_none();
+        (process.stopped == 0 && was_recording).then_some(process.last_tick)
+    }
+
     pub fn was_paused(&self) -> bool {
         self.records.process.flags().contains(Flags::PAUSED)
     }
@@ -108,7 +116,7 @@ pub struct Trace<'r> {
     pub threads: Vec<Thread>,
     /// By host.
     pub(super) corrections: Vec<Correction>,
-    pub(super) run: &'r Run,
+    pub run: &'r Run,
     clocks: Vec<HostClock>,
 }
 

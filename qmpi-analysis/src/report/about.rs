@@ -1,10 +1,11 @@
 //! What every process's records say, whatever their tool.
 
 use super::launch::{Launch, Process};
+use super::spread::Efficiency;
 use crate::run::Run;
 use crate::scan::Problem;
 use crate::sites::Sites;
-use crate::status::Status;
+use crate::status::{JobState, Status};
 use crate::words;
 use qmpi_records::Records;
 use qmpi_records::cells::{self, Flags};
@@ -14,6 +15,18 @@ use std::collections::{BTreeMap, BTreeSet};
 
 /// No more ranks than this are listed as absent, whatever size a damaged file claims.
 const MAX_ABSENT: u32 = 1 << 22;
+
+/// The run's one figure for each measure of its time.
+#[derive(Serialize)]
+pub struct Times {
+    /// The instance that has recorded for the longest, from which they come.
+    pub instance: String,
+    /// For how long that was, on the rank where it was longest.
+    pub recorded_seconds: f64,
+    /// The figures.
+    #[serde(flatten)]
+    pub efficiency: Efficiency,
+}
 
 /// What is known of a run as a whole.
 #[derive(Default, Serialize)]
@@ -31,6 +44,13 @@ pub struct About {
     pub hosts: BTreeSet<String>,
     /// The longest time that a rank had MPI up.
     pub seconds: f64,
+    /// How far the job has come.
+    pub state: JobState,
+    /// There are none without a profile or a trace that has recorded a call.
+    pub times: Option<Times>,
+    /// The ranks that the report counts, if not all.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub selected_ranks: Option<Vec<u32>>,
     /// They did not reach the end of MPI, or not all of their records can be read.
     pub incomplete_ranks: BTreeSet<u32>,
     /// They left nothing: they had no tool, or their host's folder is not here.
@@ -68,9 +88,10 @@ pub struct Facts {
     losses: BTreeMap<String, BTreeSet<u32>>,
 }
 
-/// The ticks for which MPI was up. For a rank that was killed, that is until its last call.
-fn uptime(records: &Records) -> u64 {
-    let last_call = || records.all::<cells::CurrentCall>().map(|call| call.since).max().unwrap_or(0);
+/// The ticks for which MPI was up. For a rank that was killed, that is until it is last known to have been there.
+pub fn uptime(records: &Records) -> u64 {
+    let last_call =
+        || records.all::<cells::CurrentCall>().map(|call| call.since).fold(records.process.last_tick, u64::max);
     let end = if records.process.stopped != 0 { records.process.stopped } else { last_call() };
     end.saturating_sub(records.process.started)
 }
@@ -124,6 +145,9 @@ impl Facts {
             self.add_process(records);
         }
         self.about.seconds = self.about.seconds.max(Scale::of(process).seconds(uptime(records)));
+        if process.stopped == 0 {
+            self.about.state = JobState::Unfinished;
+        }
         if process.stopped == 0 || process.flags().contains(Flags::DISK_FULL) {
             self.about.incomplete_ranks.insert(rank);
         }
@@ -148,6 +172,9 @@ impl Facts {
     /// Adds other ranks.
     pub fn merge(&mut self, other: Facts) {
         self.lowest = self.lowest.take().into_iter().chain(other.lowest).min_by_key(|lowest| lowest.rank);
+        if other.about.state != JobState::Finished {
+            self.about.state = other.about.state;
+        }
         self.about.hosts.extend(other.about.hosts);
         self.about.processes.extend(other.about.processes);
         self.about.incomplete_ranks.extend(other.about.incomplete_ranks);
@@ -171,6 +198,13 @@ impl Facts {
         let has_recorded = |rank: &u32| about.processes.binary_search_by_key(rank, |process| process.rank).is_ok();
         let is_absent = |rank: &u32| joined.binary_search(rank).is_err() && !has_recorded(rank);
         about.absent_ranks = (0..size.min(MAX_ABSENT)).filter(is_absent).collect();
+        if run.ending().is_running {
+            about.state = JobState::Running;
+        }
+        if run.selected.is_some() {
+            about.processes.retain(|process| run.is_selected(process.rank));
+            about.selected_ranks = Some(about.processes.iter().map(|process| process.rank).collect());
+        }
         about.status = (!about.incomplete_ranks.is_empty()).then(|| Status::at_one_look(run, sites));
         for (loss, ranks) in self.losses {
             about.problems.push(format!("on {}, {loss}", words::ranks(&ranks)));

@@ -47,6 +47,7 @@ impl Check {
         let mut comparison = Comparison::new(trace, findings);
         about.add_problems(trace.play(&mut comparison));
         let mut findings = comparison.finish();
+        findings.retain(|finding| finding.ranks.iter().any(|&rank| trace.run.is_selected(rank)));
         findings.sort_by_key(|finding| (finding.kind == LEAK, finding.site.path.clone(), finding.site.line));
         let paused: Vec<u32> =
             trace.processes.iter().filter(|process| process.was_paused()).map(|process| process.rank).collect();

@@ -1,20 +1,28 @@
-//! The few things that matter most in a run, in plain words.
+//! The few things that matter most in a run, in plain words. A rank is named only where it stands out.
 
-use super::about::About;
+use super::about::{About, Times};
+use super::bindings::shared_cpus;
+use super::causes::CauseRow;
 use super::comparison::Finding;
 use super::profile::Profile;
-use super::spread::{Efficiency, ratio};
+use super::spread::{Efficiency, RankTime, ratio, stands_out};
 use super::waiting::WaitKind;
 use super::waits::{Wait, Waits};
+use crate::sites::{Site, Use};
+use crate::status::{Group, JobState, State};
 use crate::words::{number, percent, ranks, seconds, several};
-use qmpi_model::Traits;
+use std::collections::BTreeMap;
 
 const MAX_HEADLINES: usize = 6;
-const MAX_WAITS: usize = 3;
+const MAX_CAUSES: usize = 2;
 /// A wait makes a headline from this share of all ranks' time on.
 const LEAST_WAITING: f64 = 0.02;
+/// The same for a cause.
+const LEAST_CAUSED: f64 = 0.05;
 /// In seconds. A smaller difference between ranks may be a single `printf`.
 const LEAST_IMBALANCE: f64 = 1e-3;
+/// In seconds. A call that has not returned after this long makes a headline.
+const LEAST_HANG: f64 = 0.25;
 
 /// What the headlines are taken from. Of several instances of a tool, the first counts.
 pub struct Sources<'a> {
@@ -22,11 +30,35 @@ pub struct Sources<'a> {
     pub findings: Vec<&'a Finding>,
     pub trace: Option<&'a Waits>,
     pub profile: Option<&'a Profile>,
+    pub times: Option<&'a Times>,
+    /// Those from which `times` come.
+    pub rank_times: &'a [RankTime],
+}
+
+/// The ranks that have been in one call for the longest, if that is long. Those in `MPI_Finalize` only wait for others.
+fn longest_stuck(run: &About) -> Option<&Group> {
+    let groups = run.status.iter().flat_map(|status| &status.groups);
+    let stuck = groups
+        .filter(|group| group.state == State::Inside && group.seconds >= LEAST_HANG && group.site.used_for != Use::End);
+    stuck.max_by(|a, b| a.seconds.total_cmp(&b.seconds))
 }
 
 fn incompleteness(run: &About) -> Vec<String> {
+    let stay = longest_stuck(run)
+        .map(|Group { ranks: who, site, seconds: time, .. }| (ranks(who), format!("in {site} for {}", seconds(*time))));
     let mut lines = Vec::new();
-    if !run.incomplete_ranks.is_empty() {
+    match (run.state, stay) {
+        (JobState::Running, stay) => {
+            let stay = stay.map_or(String::new(), |(who, stay)| format!(", with {who} {stay} so far"));
+            lines.push(format!("The job is still running{stay}. What it has recorded until now is counted."));
+        }
+        (_, Some((who, stay))) => {
+            lines.push(format!("The job hung or was cut short: {who} stood {stay}, and the call never returned."))
+        }
+        (_, None) => {}
+    }
+    lines.extend(run.status.as_ref().and_then(|status| status.cycle_in_words()));
+    if !run.incomplete_ranks.is_empty() && run.state != JobState::Running {
         let why = if run.status.is_some() && run.problems.is_empty() {
             "did not reach the end of MPI"
         } else {
@@ -43,58 +75,140 @@ fn incompleteness(run: &About) -> Vec<String> {
             ranks(&run.absent_ranks)
         ));
     }
-    lines.extend(run.status.as_ref().and_then(|status| status.cycle_in_words()));
     lines
 }
 
-fn waiting(wait: &Wait, total: f64) -> String {
-    let mostly = if wait.for_rank_seconds < 0.9 * wait.seconds { "mostly " } else { "" };
+fn seconds_by_rank<'a>(causes: impl IntoIterator<Item = &'a CauseRow>) -> BTreeMap<u32, f64> {
+    let mut sums = BTreeMap::new();
+    for cause in causes {
+        *sums.entry(cause.rank).or_default() += cause.seconds;
+    }
+    sums
+}
+
+/// The lines whose work has caused the most waiting, on whichever ranks. `total` is all ranks' time.
+fn causes(trace: &Waits, total: f64) -> Vec<String> {
+    let mut by_line: BTreeMap<(&Site, bool), Vec<&CauseRow>> = BTreeMap::new();
+    for cause in &trace.causes {
+        by_line.entry((&cause.site, cause.in_call)).or_default().push(cause);
+    }
+    let with_sum = |rows: Vec<&'_ CauseRow>| rows.iter().map(|row| row.seconds).sum::<f64>();
+    let mut lines: Vec<_> = by_line.into_iter().map(|(line, rows)| (with_sum(rows.clone()), line, rows)).collect();
+    lines.retain(|&(caused, (site, _), _)| {
+        caused > LEAST_IMBALANCE.max(LEAST_CAUSED * total) && !site.used_for.is_life_cycle()
+    });
+    lines.sort_by(|(a, ..), (b, ..)| b.total_cmp(a));
+    let sentence = |(caused, (site, in_call), rows): (f64, (&Site, bool), Vec<&CauseRow>)| {
+        let who = stands_out(seconds_by_rank(rows)).map_or("No one rank stands out".into(), |(rank, share)| {
+            format!("{} of that is due to rank {rank}", percent(share))
+        });
+        let region = site.region.as_ref().map_or(String::new(), |region| format!("in the region {region} "));
+        let what = if in_call { format!("Time {region}inside") } else { format!("Work {region}before") };
+        let (time, share) = (seconds(caused), percent(ratio(caused, total)));
+        format!(
+            "{what} {} at {} caused {time} of waiting ({share} of all ranks' time). {who}.",
+            site.call(),
+            site.place()
+        )
+    };
+    lines.into_iter().take(MAX_CAUSES).map(sentence).collect()
+}
+
+/// A rank that has only passed the waiting on is not named.
+fn waiting(wait: &Wait, caused: &BTreeMap<u32, f64>, total: f64) -> String {
     let whom = match wait.kind {
         WaitKind::LateSender => "a late sender",
         WaitKind::LateReceiver => "a late receiver",
         WaitKind::Collective => "the last to arrive",
+        WaitKind::OneSided => "another rank's epoch or lock",
+    };
+    let is_to_blame =
+        wait.is_for_one_rank && caused.get(&wait.for_rank).is_some_and(|&caused| caused >= 0.5 * wait.for_rank_seconds);
+    let rank = if is_to_blame {
+        format!(", rank {} ({})", wait.for_rank, percent(ratio(wait.for_rank_seconds, wait.seconds)))
+    } else {
+        String::new()
     };
     let (who, time, share) = (ranks(&wait.ranks), seconds(wait.seconds), percent(ratio(wait.seconds, total)));
-    format!(
-        "In {}, {who} waited {time} ({share} of all ranks' time) for {whom}, {mostly}rank {}.",
-        wait.site, wait.for_rank
-    )
+    format!("In {}, {who} waited {time} ({share} of all ranks' time) for {whom}{rank}.", wait.site)
 }
 
-fn balance(efficiency: &Efficiency, run_seconds: f64) -> Option<String> {
-    let (balance, rank) = (efficiency.load_balance, efficiency.busiest_rank);
-    let lost = run_seconds * efficiency.communication_efficiency * (1.0 - balance);
-    let is_news = balance > 0.0 && balance < 0.9 && efficiency.communication_efficiency > 0.3 && lost > LEAST_IMBALANCE;
+fn useful_seconds(times: &[RankTime]) -> impl Iterator<Item = (u32, f64)> + Clone {
+    times.iter().map(|time| (time.rank, (time.seconds - time.mpi_seconds).max(0.0)))
+}
+
+fn balance(efficiency: &Efficiency, times: &[RankTime]) -> Option<String> {
+    let (balance, greatest) =
+        (efficiency.load_balance, useful_seconds(times).map(|(_, time)| time).fold(0.0, f64::max));
+    let is_news = balance > 0.0
+        && balance < 0.9
+        && efficiency.communication_efficiency > 0.3
+        && greatest * (1.0 - balance) > LEAST_IMBALANCE;
+    let above_mean = useful_seconds(times).map(|(rank, time)| (rank, (time - greatest * balance).max(0.0)));
+    let who =
+        stands_out(above_mean).map_or("the busiest ranks compute".into(), |(rank, _)| format!("rank {rank} computes"));
     let (factor, balance) = (number(1.0 / balance), percent(balance));
-    is_news.then(|| {
-        format!(
-            "The load is uneven: rank {rank} computes {factor} times as long as the mean rank (load balance {balance})."
-        )
-    })
+    is_news
+        .then(|| format!("The load is uneven: {who} {factor} times as long as the mean rank (load balance {balance})."))
 }
 
-fn slowest_site(profile: &Profile) -> Option<String> {
-    let row = profile.lines.iter().find(|row| !row.site.is(Traits::LIFE_CYCLE))?;
+fn slowest_line(profile: &Profile) -> Option<String> {
+    let row = profile.lines.iter().find(|row| row.site.used_for.is_in_mpi())?;
     Some(format!(" The slowest call site is {}, with {} over all ranks.", row.site, seconds(row.stats.total.seconds)))
 }
 
 impl Sources<'_> {
+    /// Each rank's share in what the job waits for: in the causes if they are known and matter, and else in the work.
+    fn weights(&self, caused: &BTreeMap<u32, f64>, total: f64) -> BTreeMap<u32, f64> {
+        let is_telling = caused.values().sum::<f64>() > LEAST_CAUSED * total;
+        let parts = if is_telling { caused.clone() } else { useful_seconds(self.rank_times).collect() };
+        let sum = parts.values().sum();
+        parts.into_iter().map(|(rank, part)| (rank, ratio(part, sum))).collect()
+    }
+
+    fn of_time(&self, times: &Times) -> Vec<String> {
+        let total_of = |times: &[RankTime]| times.iter().map(|time| time.seconds).sum::<f64>();
+        let (caused, traced) =
+            self.trace.map(|trace| (seconds_by_rank(&trace.causes), total_of(&trace.rank_times))).unwrap_or_default();
+        let mut lines =
+            Vec::from_iter(shared_cpus(&self.about.processes, &self.weights(&caused, traced), self.about.seconds));
+        let mut uneven = balance(&times.efficiency, self.rank_times);
+        if let Some(trace) = self.trace {
+            lines.extend(causes(trace, traced));
+            let longest = trace.waits.first().filter(|wait| wait.seconds > LEAST_IMBALANCE.max(LEAST_WAITING * traced));
+            lines.extend(longest.map(|wait| waiting(wait, &caused, traced)));
+            let path = trace
+                .critical_path
+                .as_ref()
+                .filter(|path| path.imbalance_seconds > LEAST_IMBALANCE.max(LEAST_CAUSED * path.seconds));
+            if let Some(path) = path {
+                let (saved, share) =
+                    (seconds(path.imbalance_seconds), percent(ratio(path.imbalance_seconds, path.seconds)));
+                let saving = format!("Perfect balance would save {saved} ({share}).");
+                uneven = Some(uneven.map_or(saving.clone(), |uneven| format!("{uneven} {saving}")));
+            }
+        }
+        lines.extend(uneven);
+        let when = if times.recorded_seconds < 0.95 * self.about.seconds {
+            format!(" for which `{}` recorded", times.instance)
+        } else {
+            String::new()
+        };
+        let slowest = self.profile.and_then(slowest_line).unwrap_or_default();
+        lines.push(format!("MPI takes {} of the time{when}.{slowest}", percent(times.efficiency.mpi_share.mean)));
+        lines
+    }
+
     pub fn headlines(&self) -> Vec<String> {
         let mut lines = incompleteness(self.about);
         if let Some(first) = self.findings.first() {
             let count = several(self.findings.len() as u64, "finding");
             lines.push(format!("check has {count}. The first, in {}: {}.", first.site, first.message));
         }
-        if let Some(trace) = self.trace {
-            let total: f64 = trace.rank_times.iter().map(|time| time.seconds).sum();
-            let longest = trace.waits.iter().take(MAX_WAITS).filter(|wait| wait.seconds > LEAST_WAITING * total);
-            lines.extend(longest.map(|wait| waiting(wait, total)));
-        }
-        let from_trace = self.trace.filter(|trace| !trace.truncated).map(|trace| &trace.efficiency);
-        if let Some(efficiency) = self.profile.map(|profile| &profile.efficiency).or(from_trace) {
-            let slowest = self.profile.and_then(slowest_site).unwrap_or_default();
-            lines.extend(balance(efficiency, self.about.seconds));
-            lines.push(format!("MPI takes {} of the time.{slowest}", percent(efficiency.mpi_share.mean)));
+        // Beside a hang that has taken most of the run, all else is harmless.
+        let is_mostly_hang = longest_stuck(self.about).is_some_and(|group| group.seconds > 0.5 * self.about.seconds);
+        if let Some(times) = self.times.filter(|_| !is_mostly_hang) {
+            lines.extend(self.of_time(times));
         }
         lines.truncate(MAX_HEADLINES);
         lines
@@ -104,15 +218,21 @@ impl Sources<'_> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::report::spread::RankTime;
+
+    fn headline(seconds: f64, shares_in_mpi: &[f64]) -> Option<String> {
+        let times =
+            Vec::from_iter((0..).zip(shares_in_mpi).map(|(rank, share)| RankTime::new(rank, seconds, share * seconds)));
+        balance(&Efficiency::of(&times), &times)
+    }
 
     #[test]
     fn an_uneven_load_is_news_only_if_it_costs_time() {
-        let headline = |seconds: f64| {
-            let times = [RankTime::new(0, seconds, 0.75 * seconds), RankTime::new(1, seconds, 0.25 * seconds)];
-            balance(&Efficiency::of(&times), seconds)
-        };
-        assert!(headline(1.0).is_some_and(|line| line.contains("rank 1 computes 1.50 times")));
-        assert_eq!(headline(1e-4), None);
+        assert!(headline(1.0, &[0.75, 0.25]).unwrap().contains("rank 1 computes 1.50 times"));
+        assert_eq!(headline(1e-4, &[0.75, 0.25]), None);
+    }
+
+    #[test]
+    fn none_of_several_busy_ranks_is_named() {
+        assert!(headline(1.0, &[0.75, 0.25, 0.75, 0.26]).unwrap().contains("the busiest ranks compute"));
     }
 }

@@ -36,6 +36,8 @@ pub struct Process {
     pub cpu_seconds: Option<f64>,
     /// The most memory that it had had resident by then.
     pub peak_bytes: Option<u64>,
+    /// For how long its main thread was ready to run but had no processor, while MPI was up.
+    pub queued_seconds: Option<f64>,
 }
 
 fn known<'a, T: From<&'a str>>(text: &'a str) -> Option<T> {
@@ -67,6 +69,8 @@ impl Process {
             cpus: known(records.text(process.cpus)),
             cpu_seconds: (process.cpu_ns > 0).then(|| process.cpu_ns as f64 / 1e9),
             peak_bytes: Some(process.peak_bytes).filter(|&bytes| bytes > 0),
+            queued_seconds: (process.queued_at_stop > 0)
+                .then(|| process.queued_at_stop.saturating_sub(process.queued_at_start) as f64 / 1e9),
         }
     }
 }

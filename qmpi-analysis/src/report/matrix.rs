@@ -58,14 +58,14 @@ impl Pairs {
 
     /// Up to this many, with the most bytes first.
     pub fn busiest(&self, count: usize) -> Vec<Pair> {
-        let mut busiest: Vec<Pair> = Vec::new();
-        for pair in self.iter() {
-            if busiest.len() < count || busiest.last().is_some_and(|least| pair.amount.bytes > least.amount.bytes) {
-                busiest.insert(busiest.partition_point(|other| other.amount.bytes >= pair.amount.bytes), pair);
-                busiest.truncate(count);
-            }
+        let mut busiest: Vec<&Pair> = self.0.iter().collect();
+        let order = |pair: &&Pair| (std::cmp::Reverse(pair.amount.bytes), pair.from, pair.to);
+        if count < busiest.len() {
+            busiest.select_nth_unstable_by_key(count, order);
+            busiest.truncate(count);
         }
-        busiest
+        busiest.sort_unstable_by_key(order);
+        busiest.into_iter().copied().collect()
     }
 
     /// The sum over all pairs.

@@ -2,13 +2,14 @@
 
 use super::about::recorded_seconds;
 use super::paths::{PathRow, TreeRow, call_tree};
-use super::sizes::{Bucket, Sizes};
+use super::sizes::{Bucket, SizeRow, Sizes, by_direction, only_receives};
 use super::spread::{Efficiency, RankTime, Spread, Stats, Totals};
 use super::subjects::{Communicator, File, SubjectSums};
 use super::values::Values;
 use crate::scan::Recorded;
-use crate::sites::{RegionPaths, Site, SiteId, Sites, distinct_names, region_paths};
-use qmpi_model::Traits;
+use crate::sites::{RegionPaths, Site, SiteId, Sites, Use, distinct_names, region_paths};
+use crate::status::seconds_inside;
+use qmpi_records::cells::Cell;
 use qmpi_records::{Records, cells, clock::Scale};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use serde::Serialize;
@@ -45,8 +46,12 @@ pub struct Region {
     pub seconds: f64,
     /// How that is spread.
     pub seconds_per_rank: Spread,
-    /// The MPI calls inside it.
+    /// The MPI calls inside it. Their time leaves out local queries, and their bytes are those of both directions.
     pub mpi: Totals,
+    /// The bytes that they sent or wrote.
+    pub bytes_sent: u64,
+    /// The bytes that they received or read.
+    pub bytes_received: u64,
     /// The same, by function.
     pub functions: BTreeMap<String, Totals>,
 }
@@ -76,6 +81,8 @@ pub struct Profile {
     pub communicators: Vec<Communicator>,
     /// By file.
     pub files: Vec<File>,
+    /// By size, in rising order.
+    pub sizes: Vec<SizeRow>,
     /// From the program's start down.
     pub call_tree: Vec<TreeRow>,
     /// By name, wherever each is nested.
@@ -102,6 +109,7 @@ pub struct ProfileSums {
     subjects: SubjectSums,
     functions: BTreeMap<String, Stats>,
     sizes: BTreeMap<String, Sizes>,
+    side_counts: BTreeMap<u64, Sizes>,
     tree: BTreeMap<Vec<String>, Region>,
 }
 
@@ -119,14 +127,28 @@ impl Region {
         self.seconds += other.seconds;
         self.seconds_per_rank.merge(other.seconds_per_rank);
         self.mpi += other.mpi;
+        self.add_bytes(other.bytes_sent, other.bytes_received);
         for (name, totals) in other.functions {
             *self.functions.entry(name).or_default() += totals;
         }
     }
 
-    fn add_calls(&mut self, function: &str, totals: Totals) {
-        self.mpi += totals;
-        *slot(&mut self.functions, function, Totals::default) += totals;
+    fn add_bytes(&mut self, sent: u64, received: u64) {
+        self.bytes_sent = self.bytes_sent.saturating_add(sent);
+        self.bytes_received = self.bytes_received.saturating_add(received);
+    }
+
+    fn add_calls(&mut self, site: &Site, cell: &cells::Calls, totals: Totals) {
+        self.mpi += Totals { seconds: if site.used_for.is_in_mpi() { totals.seconds } else { 0.0 }, ..totals };
+        *slot(&mut self.functions, &site.function, Totals::default) += totals;
+        // Version 1 has only one count, whose direction is that of its function.
+        if cell.sent != 0 || cell.received != 0 {
+            self.add_bytes(cell.sent, cell.received);
+        } else if site.model.is_some_and(only_receives) {
+            self.add_bytes(0, cell.bytes);
+        } else {
+            self.add_bytes(cell.bytes, 0);
+        }
     }
 
     fn add_time(&mut self, rank: u32, time: RegionTime) {
@@ -150,6 +172,21 @@ impl RegionTime {
     }
 }
 
+/// A process's counters, and then the time so far of each call that has not returned. Those calls are counted already.
+pub fn calls(records: &Records) -> impl Iterator<Item = (cells::Calls, Totals)> {
+    let scale = Scale::of(&records.process);
+    let finished = records.all::<cells::Calls>();
+    let finished = finished
+        .map(move |cell| (cell, Totals { calls: cell.calls, bytes: cell.bytes, seconds: scale.seconds(cell.ticks) }));
+    let stuck = records.all::<cells::CurrentCall>().zip(0..).map(|(call, thread)| {
+        (
+            cells::Calls { site: call.site, thread, ..Cell::zero() },
+            Totals { seconds: seconds_inside(records, &call), ..Totals::default() },
+        )
+    });
+    finished.chain(stuck.filter(|(_, totals)| totals.seconds > 0.0))
+}
+
 /// The slowest first.
 fn site_rows(stats: FxHashMap<SiteId, Stats>, sites: &Sites, ranks: u32) -> Vec<SiteRow> {
     let mut rows = Vec::new();
@@ -162,12 +199,12 @@ fn site_rows(stats: FxHashMap<SiteId, Stats>, sites: &Sites, ranks: u32) -> Vec<
 }
 
 impl ProfileSums {
-    fn add_to_regions(&mut self, path: &[String], function: &str, totals: Totals) {
+    fn add_to_regions(&mut self, path: &[String], site: &Site, cell: &cells::Calls, totals: Totals) {
         for name in distinct_names(path) {
-            slot(&mut self.profile.regions, name, Region::default).add_calls(function, totals);
+            slot(&mut self.profile.regions, name, Region::default).add_calls(site, cell, totals);
         }
         for depth in 1..=path.len() {
-            self.tree.entry(path[..depth].into()).or_default().add_calls(function, totals);
+            self.tree.entry(path[..depth].into()).or_default().add_calls(site, cell, totals);
         }
     }
 
@@ -177,25 +214,26 @@ impl ProfileSums {
         sites: &[Arc<Site>],
         paths: &RegionPaths,
     ) {
-        let (rank, scale) = (records.rank(), Scale::of(&records.process));
+        let rank = records.rank();
         let mut by_site: FxHashMap<SiteId, Totals> =
             FxHashMap::with_capacity_and_hasher(self.sites.len().min(1024), FxBuildHasher);
         let mut by_line = by_site.clone();
         let mut seconds_by_thread: FxHashMap<u64, f64> = FxHashMap::default();
-        for cell in records.all::<cells::Calls>() {
+        let (mut startup_seconds, mut shutdown_seconds) = (0.0, 0.0);
+        for (cell, totals) in calls(records) {
             let Some(local) = local_sites.get(cell.site) else { continue };
-            let (site, totals) = (
-                &sites[local.id()],
-                Totals { calls: cell.calls, bytes: cell.bytes, seconds: scale.seconds(cell.ticks) },
-            );
+            let site = &sites[local.id()];
             *by_site.entry(local.ids.site as SiteId).or_default() += totals;
             *by_line.entry(local.ids.line as SiteId).or_default() += totals;
             *self.paths.entry(local.ids.path).or_default() += totals;
-            if !site.is(Traits::LIFE_CYCLE) {
-                *seconds_by_thread.entry(cell.thread).or_default() += totals.seconds;
+            match site.used_for {
+                Use::Communication | Use::Poll => *seconds_by_thread.entry(cell.thread).or_default() += totals.seconds,
+                Use::Start => startup_seconds += totals.seconds,
+                Use::End => shutdown_seconds += totals.seconds,
+                Use::Query => {}
             }
             if let Some(path) = paths.get(&cell.region.max(local.region.into())) {
-                self.add_to_regions(path, &site.function, totals);
+                self.add_to_regions(path, site, &cell, totals);
             }
         }
         for (id, totals) in by_line {
@@ -210,7 +248,8 @@ impl ProfileSums {
             slot(&mut self.functions, name, Stats::default).add(rank, totals);
         }
         let busiest_thread = seconds_by_thread.into_values().fold(0.0, f64::max);
-        self.profile.rank_times.push(RankTime::new(rank, recorded_seconds(records), busiest_thread));
+        let time = RankTime::new(rank, recorded_seconds(records), busiest_thread);
+        self.profile.rank_times.push(RankTime { startup_seconds, shutdown_seconds, ..time });
     }
 
     fn add_region_times(&mut self, records: &Records, paths: &RegionPaths) {
@@ -236,7 +275,10 @@ impl ProfileSums {
         self.add_calls(recorded, sites, &paths);
         self.add_region_times(records, &paths);
         for cell in records.all::<cells::Sizes>() {
-            slot(&mut self.sizes, records.text(cell.function), Sizes::default).add(cell.buckets);
+            match cell.side_count {
+                0 => slot(&mut self.sizes, records.text(cell.function), Sizes::default).add(cell.buckets),
+                kind => self.side_counts.entry(kind).or_default().add(cell.buckets),
+            }
         }
         self.subjects.add(recorded, sites);
         self.profile.values.add(records);
@@ -260,6 +302,9 @@ impl ProfileSums {
         for (name, counts) in other.sizes {
             self.sizes.entry(name).or_default().add(counts.0);
         }
+        for (kind, counts) in other.side_counts {
+            self.side_counts.entry(kind).or_default().add(counts.0);
+        }
         for (path, region) in other.tree {
             self.tree.entry(path).or_default().merge(region);
         }
@@ -282,6 +327,7 @@ impl ProfileSums {
         profile.paths.sort_by(|a, b| b.total.seconds.total_cmp(&a.total.seconds).then_with(|| a.path.cmp(&b.path)));
         profile.call_tree = call_tree(&profile.paths);
         (profile.communicators, profile.files) = self.subjects.finish();
+        profile.sizes = by_direction(&self.sizes, &self.side_counts);
         for (name, mut stats) in self.functions {
             stats.finish(ranks);
             let sizes = self.sizes.get(&name).map(Sizes::buckets).unwrap_or_default();

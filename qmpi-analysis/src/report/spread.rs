@@ -40,7 +40,9 @@ impl Spread {
 
     /// Once, after the last `add`.
     pub(super) fn finish(&mut self, ranks: u32) {
-        self.min = if self.count < ranks { 0.0 } else { self.min };
+        if self.count < ranks {
+            self.min = self.min.min(0.0);
+        }
         self.mean /= f64::from(ranks.max(1));
     }
 
@@ -122,6 +124,18 @@ pub fn ratio(part: f64, whole: f64) -> f64 {
     if whole > 0.0 { part / whole } else { 0.0 }
 }
 
+/// The rank that has at least half of the sum and half as much again as any other, with its share.
+pub fn stands_out(parts: impl IntoIterator<Item = (u32, f64)>) -> Option<(u32, f64)> {
+    let (mut first, mut second, mut total) = ((0, 0.0), 0f64, 0.0);
+    for (rank, part) in parts {
+        second = second.max(part.min(first.1));
+        first = if part > first.1 { (rank, part) } else { first };
+        total += part;
+    }
+    let (rank, greatest) = first;
+    (greatest > 0.0 && greatest >= 0.5 * total && greatest >= 1.5 * second).then_some((rank, greatest / total))
+}
+
 /// One rank's time.
 #[derive(Clone, Copy, Serialize)]
 pub struct RankTime {
@@ -129,23 +143,35 @@ pub struct RankTime {
     pub rank: u32,
     /// From the start of MPI to its end, while recording was on.
     pub seconds: f64,
-    /// Of its busiest thread, without starting and ending MPI.
+    /// Of its busiest thread, without starting and ending MPI and without local queries.
     pub mpi_seconds: f64,
     /// The second over the first.
     pub mpi_share: f64,
     /// The part of the time in MPI that is waiting, which only a trace knows.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub waiting_seconds: Option<f64>,
+    /// In the calls that start MPI.
+    pub startup_seconds: f64,
+    /// In those that end it.
+    pub shutdown_seconds: f64,
 }
 
 impl RankTime {
     pub(super) fn new(rank: u32, seconds: f64, mpi_seconds: f64) -> RankTime {
-        RankTime { rank, seconds, mpi_seconds, mpi_share: ratio(mpi_seconds, seconds).min(1.0), waiting_seconds: None }
+        RankTime {
+            rank,
+            seconds,
+            mpi_seconds,
+            mpi_share: ratio(mpi_seconds, seconds).min(1.0),
+            waiting_seconds: None,
+            startup_seconds: 0.0,
+            shutdown_seconds: 0.0,
+        }
     }
 }
 
 /// The POP metrics. Useful time is time outside MPI.
-#[derive(Default, Serialize)]
+#[derive(Clone, Default, Serialize)]
 pub struct Efficiency {
     /// MPI's share of each rank's time.
     pub mpi_share: Spread,
@@ -155,6 +181,10 @@ pub struct Efficiency {
     pub communication_efficiency: f64,
     /// The rank with the greatest useful time.
     pub busiest_rank: u32,
+    /// The mean rank's time in the calls that start MPI. No other figure includes it.
+    pub startup_seconds: f64,
+    /// The same for those that end it.
+    pub shutdown_seconds: f64,
 }
 
 impl Efficiency {
@@ -172,6 +202,17 @@ impl Efficiency {
             load_balance: ratio(useful.mean, useful.max),
             communication_efficiency: ratio(useful.max, longest),
             busiest_rank: useful.max_rank,
+            startup_seconds: ratio(times.iter().map(|time| time.startup_seconds).sum(), times.len() as f64),
+            shutdown_seconds: ratio(times.iter().map(|time| time.shutdown_seconds).sum(), times.len() as f64),
         }
     }
+}
+
+#[test]
+fn a_rank_stands_out_only_if_it_has_most_and_clearly_more_than_the_next() {
+    let of = |parts: &[f64]| stands_out((0..).zip(parts.iter().copied()));
+    assert_eq!(
+        [of(&[1.0, 6.0, 1.0]), of(&[5.5, 4.5]), of(&[4.0, 2.0, 2.0, 2.0]), of(&[0.0])],
+        [Some((1, 0.75)), None, None, None]
+    );
 }

@@ -3,6 +3,8 @@
 use super::about::Facts;
 use super::matrix::Matrix;
 use super::profile::ProfileSums;
+use super::tool_tables::TableSums;
+use crate::run::Run;
 use crate::scan::Recorded;
 use crate::sites::Site;
 use qmpi_records::RecordingTool;
@@ -14,6 +16,7 @@ use std::sync::Arc;
 pub struct InstanceKey {
     pub name: String,
     pub tool: String,
+    pub has_tables: bool,
 }
 
 pub enum InstanceSums {
@@ -21,12 +24,16 @@ pub enum InstanceSums {
     Matrix(Matrix),
     /// Its events are played when all ranks are known.
     Events(Vec<Recorded>),
+    Tables(TableSums),
     Nothing,
 }
 
 impl InstanceSums {
-    fn new(tool: Option<RecordingTool>) -> InstanceSums {
-        match tool {
+    fn new(key: &InstanceKey) -> InstanceSums {
+        if key.has_tables {
+            return InstanceSums::Tables(TableSums::default());
+        }
+        match RecordingTool::named(&key.tool) {
             Some(RecordingTool::Profile) => InstanceSums::Profile(Box::default()),
             Some(RecordingTool::Matrix) => InstanceSums::Matrix(Matrix::default()),
             Some(RecordingTool::Trace | RecordingTool::Check) => InstanceSums::Events(Vec::new()),
@@ -34,11 +41,13 @@ impl InstanceSums {
         }
     }
 
-    fn add(&mut self, recorded: Recorded, sites: &[Arc<Site>]) {
+    fn add(&mut self, recorded: Recorded, sites: &[Arc<Site>], run: &Run) {
         match self {
+            InstanceSums::Events(all) => all.push(recorded),
+            _ if !run.is_selected(recorded.records.rank()) => {}
             InstanceSums::Profile(sums) => sums.add(&recorded, sites),
             InstanceSums::Matrix(sums) => sums.add(&recorded.records),
-            InstanceSums::Events(all) => all.push(recorded),
+            InstanceSums::Tables(sums) => sums.add(&recorded.records),
             InstanceSums::Nothing => {}
         }
     }
@@ -49,6 +58,7 @@ impl InstanceSums {
             (InstanceSums::Profile(sums), InstanceSums::Profile(other)) => sums.merge(*other),
             (InstanceSums::Matrix(sums), InstanceSums::Matrix(other)) => sums.merge(other),
             (InstanceSums::Events(all), InstanceSums::Events(other)) => all.extend(other),
+            (InstanceSums::Tables(sums), InstanceSums::Tables(other)) => sums.merge(other),
             _ => {}
         }
     }
@@ -61,12 +71,16 @@ pub struct Sums {
 }
 
 impl Sums {
-    pub fn of_host(host: Vec<Recorded>, sites: &[Arc<Site>]) -> Sums {
+    pub fn of_host(host: Vec<Recorded>, sites: &[Arc<Site>], run: &Run) -> Sums {
         let mut sums = Sums::default();
         for recorded in host {
             sums.facts.add(&recorded.records);
-            let key = InstanceKey { name: recorded.instance().into(), tool: recorded.tool_name().into() };
-            sums.instances.entry(key).or_insert_with(|| InstanceSums::new(recorded.tool())).add(recorded, sites);
+            let key = InstanceKey {
+                name: recorded.instance().into(),
+                tool: recorded.tool_name().into(),
+                has_tables: recorded.has_tables(),
+            };
+            sums.instances.entry(key).or_insert_with_key(InstanceSums::new).add(recorded, sites, run);
         }
         sums
     }
@@ -74,10 +88,7 @@ impl Sums {
     pub fn merge(&mut self, other: Sums) {
         self.facts.merge(other.facts);
         for (key, sums) in other.instances {
-            self.instances
-                .entry(key)
-                .or_insert_with_key(|key| InstanceSums::new(RecordingTool::named(&key.tool)))
-                .merge(sums);
+            self.instances.entry(key).or_insert_with_key(InstanceSums::new).merge(sums);
         }
     }
 }

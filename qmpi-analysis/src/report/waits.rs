@@ -1,10 +1,11 @@
 //! How much of the time in MPI is waiting for another rank, where, and for whom.
 
 use super::about::{About, recorded_seconds};
-use super::spread::{Efficiency, RankTime};
+use super::causes::{CauseRow, CriticalPath, cause_rows};
+use super::spread::{Efficiency, RankTime, stands_out};
 use super::timeline::{Timeline, Timelines};
 use super::values::Values;
-use super::waiting::{Tally, ThreadTime, WaitFinder, WaitKind};
+use super::waiting::{Account, Ledger, Tally, ThreadTime, WaitFinder, WaitKind};
 use crate::replay::Trace;
 use crate::sites::{Site, Sites};
 use qmpi_records::cells::Flags;
@@ -35,17 +36,29 @@ pub struct Wait {
     pub for_rank: u32,
     /// How long that rank was waited for.
     pub for_rank_seconds: f64,
+    /// That rank stands out from the others that were waited for.
+    #[serde(skip)]
+    pub is_for_one_rank: bool,
 }
 
 impl Wait {
-    fn of(kind: WaitKind, site: Arc<Site>, Tally { by_waiter, by_cause }: Tally) -> Wait {
+    fn of(kind: WaitKind, site: Arc<Site>, Tally { by_waiter, by_partner }: Tally) -> Wait {
         let (total, longest) = (by_waiter.values().sum(), by_waiter.values().copied().fold(0.0, f64::max));
         let mut ranks: Vec<u32> =
             by_waiter.into_iter().filter(|(_, part)| *part >= NOTICEABLE * longest).map(|(rank, _)| rank).collect();
         ranks.sort_unstable();
+        let is_for_one_rank = stands_out(by_partner.iter().map(|(&rank, &part)| (rank, part))).is_some();
         let (for_rank, for_that_rank) =
-            by_cause.into_iter().max_by(|(_, a), (_, b)| a.total_cmp(b)).unwrap_or_default();
-        Wait { kind, site, seconds: seconds(total), ranks, for_rank, for_rank_seconds: seconds(for_that_rank) }
+            by_partner.into_iter().max_by(|(_, a), (_, b)| a.total_cmp(b)).unwrap_or_default();
+        Wait {
+            kind,
+            site,
+            seconds: seconds(total),
+            ranks,
+            for_rank,
+            for_rank_seconds: seconds(for_that_rank),
+            is_for_one_rank,
+        }
     }
 }
 
@@ -58,9 +71,9 @@ pub struct Waits {
     pub messages: u64,
     /// The limit on disk ended it early.
     pub truncated: bool,
-    /// All threads' time in MPI, without starting and ending it.
+    /// All threads' time in MPI, without starting and ending it and without local queries.
     pub mpi_seconds: f64,
-    /// The part of that which is waiting.
+    /// Their waiting. In a loop that only polls, that includes the time between the calls.
     pub waiting_seconds: f64,
     /// The same, by what is waited for.
     pub waiting_by_kind: BTreeMap<WaitKind, f64>,
@@ -69,6 +82,10 @@ pub struct Waits {
     pub unpaired_ranks: Vec<u32>,
     /// The longest first.
     pub waits: Vec<Wait>,
+    /// What has caused them. The greatest first.
+    pub causes: Vec<CauseRow>,
+    /// There is none if the trace lacks a part of the run.
+    pub critical_path: Option<CriticalPath>,
     /// In the order of the ranks.
     pub rank_times: Vec<RankTime>,
     /// What follows from those.
@@ -81,42 +98,63 @@ pub struct Waits {
     pub timeline: Option<Timeline>,
 }
 
-/// Each rank counts with its busiest thread.
-fn rank_times(trace: &Trace, times: &[ThreadTime]) -> Vec<RankTime> {
+/// Each rank counts with its busiest thread. The accounts are by thread.
+fn rank_times(trace: &Trace, accounts: &[Account]) -> Vec<RankTime> {
     let mut busiest = vec![ThreadTime::default(); trace.processes.len()];
-    for (thread, time) in trace.threads.iter().zip(times) {
-        if time.in_mpi > busiest[thread.process].in_mpi {
-            busiest[thread.process] = *time;
+    let mut traced = vec![0.0; trace.processes.len()];
+    for (thread, Account { time, began, ended, .. }) in trace.threads.iter().zip(accounts) {
+        let sums = &mut busiest[thread.process];
+        if time.in_mpi > sums.in_mpi {
+            (sums.in_mpi, sums.waiting) = (time.in_mpi, time.waiting);
         }
+        sums.starting_mpi += time.starting_mpi;
+        sums.ending_mpi += time.ending_mpi;
+        traced[thread.process] =
+            seconds(ended.saturating_sub(began.unwrap_or(i64::MAX)) as f64).max(traced[thread.process]);
     }
     let mut rank_times = Vec::new();
-    for (process, time) in trace.processes.iter().zip(busiest) {
-        let rank_time = RankTime::new(process.rank, recorded_seconds(&process.records), seconds(time.in_mpi));
-        rank_times.push(RankTime { waiting_seconds: Some(seconds(time.waiting)), ..rank_time });
+    for ((process, time), traced) in trace.processes.iter().zip(busiest).zip(traced) {
+        let (recorded, is_capped) =
+            (recorded_seconds(&process.records), process.records.process.flags().contains(Flags::CAPPED));
+        rank_times.push(RankTime {
+            waiting_seconds: Some(seconds(time.waiting)),
+            startup_seconds: seconds(time.starting_mpi),
+            shutdown_seconds: seconds(time.ending_mpi),
+            ..RankTime::new(process.rank, if is_capped { recorded.min(traced) } else { recorded }, seconds(time.in_mpi))
+        });
     }
     rank_times
 }
 
 impl Waits {
+    /// All ranks are played, since those that are selected wait for the others.
     pub(super) fn of(instance: &str, trace: &Trace, sites: &Sites, about: &mut About, timelines: Timelines) -> Waits {
         let timeline = (timelines == Timelines::With).then(|| Timeline::new(trace));
-        let mut finder = WaitFinder::new(sites, trace.threads.len(), timeline);
+        let is_selected = |rank| trace.run.is_selected(rank);
+        let mut finder = WaitFinder::new(trace, sites, Ledger::new(trace.threads.len(), timeline, trace.run));
         about.add_problems(trace.play(&mut finder));
 
-        let mut waits =
-            Waits { calls: finder.calls, messages: finder.messages, timeline: finder.timeline, ..Waits::default() };
-        for process in &trace.processes {
+        let Ledger { accounts, tallies, costs, timeline, .. } = finder.ledger;
+        let causes = cause_rows(costs, finder.regions, sites);
+        let mut waits = Waits { calls: finder.calls, messages: finder.messages, timeline, causes, ..Waits::default() };
+        for process in trace.processes.iter().filter(|process| is_selected(process.rank)) {
             waits.values.add(&process.records);
             waits.truncated |= process.records.process.flags().contains(Flags::CAPPED);
         }
         waits.values.finish();
-        for time in &finder.times {
-            waits.mpi_seconds += seconds(time.in_mpi);
-            waits.waiting_seconds += seconds(time.waiting);
+        for (thread, Account { time, .. }) in trace.threads.iter().zip(&accounts) {
+            if is_selected(trace.processes[thread.process].rank) {
+                waits.mpi_seconds += seconds(time.in_mpi);
+                waits.waiting_seconds += seconds(time.waiting);
+            }
         }
-        waits.rank_times = rank_times(trace, &finder.times);
+        waits.rank_times = rank_times(trace, &accounts);
+        waits.rank_times.retain(|time| is_selected(time.rank));
         waits.efficiency = Efficiency::of(&waits.rank_times);
-        for ((kind, site), tally) in finder.tallies {
+        if trace.processes.len() as u64 == trace.size() && trace.processes.iter().all(|process| process.is_whole()) {
+            waits.critical_path = CriticalPath::of(trace, &accounts);
+        }
+        for ((kind, site), tally) in tallies {
             let wait = Wait::of(kind, sites.all[site].clone(), tally);
             *waits.waiting_by_kind.entry(kind).or_default() += wait.seconds;
             waits.waits.push(wait);

@@ -57,11 +57,11 @@ impl RunFolder {
             .collect()
     }
 
-    pub(super) fn name(&self) -> String {
+    pub(crate) fn name(&self) -> String {
         self.0.file_name().unwrap_or_default().to_string_lossy().into()
     }
 
-    fn result_files(&self) -> impl Iterator<Item = PathBuf> + use<> {
+    pub(crate) fn result_files(&self) -> impl Iterator<Item = PathBuf> + use<> {
         let within = |child: PathBuf| if rank_of(&child).is_some() { children(&child).collect() } else { vec![child] };
         children(&self.0).flat_map(within).filter(|path| is_result_file(path))
     }

@@ -1,18 +1,22 @@
 //! Finds a run on disk. It may lie in several folders that were gathered from its hosts, or in archives.
 
 mod archive;
+mod ending;
 mod folder;
 
+pub use ending::Ending;
 pub use folder::{RunFolder, Source};
 
 use crate::error::{Error, Result};
 use crate::progress::{self, Progress};
 use archive::Unpacked;
 use qmpi_records::{Gaps, Records, ResultFile};
+use qmpi_select::spec::Ranks;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 /// How far below a given folder runs are looked for: `gathered/HOST/qmpi-results/RUN`.
-const MAX_DEPTH: usize = 4;
+pub const MAX_DEPTH: usize = 4;
 
 /// The files of one run.
 pub struct Run {
@@ -22,6 +26,9 @@ pub struct Run {
     pub chosen_as_newest: Option<String>,
     /// Patterns of libraries and source files that count as the user's own code, beside the program and the script.
     pub mine: Vec<String>,
+    /// The ranks that a report counts, if not all.
+    pub selected: Option<Ranks>,
+    ending: OnceLock<Ending>,
     folders: Vec<RunFolder>,
     archives: Vec<Unpacked>,
     /// In the order of their lowest ranks.
@@ -82,6 +89,8 @@ impl Run {
             progress: progress::silent,
             chosen_as_newest: None,
             mine: Vec::new(),
+            selected: None,
+            ending: OnceLock::new(),
             folders,
             archives,
             sources,
@@ -112,6 +121,15 @@ impl Run {
     /// Where each of its folders keeps the names of call sites.
     pub(crate) fn names_files(&self) -> Vec<PathBuf> {
         self.folders.iter().map(|RunFolder(path)| path.join(folder::NAMES_FILE)).collect()
+    }
+
+    #[inline]
+    pub(crate) fn is_selected(&self, rank: u32) -> bool {
+        self.selected.as_ref().is_none_or(|ranks| ranks.contains(rank))
+    }
+
+    pub(crate) fn ending(&self) -> &Ending {
+        self.ending.get_or_init(|| Ending::of(self))
     }
 
     pub(crate) fn has_alarm(&self) -> bool {

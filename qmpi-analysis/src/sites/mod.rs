@@ -12,7 +12,7 @@ mod symbols;
 pub use addresses::{Addresses, CallIds, LocalSites, SiteId, Unresolved};
 pub use frames::{CallPath, Frame};
 pub use regions::{RegionPaths, distinct_names, region_paths};
-pub use site::Site;
+pub use site::{Site, Use};
 
 use crate::run::Run;
 use addresses::{CallAddress, Location, MAX_DEPTH, Numbered, PathNode};
@@ -107,6 +107,7 @@ impl Sites {
             address: module.map(|module| format!("{}+{:#x}", file_name(module), call.offset)),
             traits: call.traits,
             model: Function::named(function),
+            used_for: Use::of(Function::named(function)),
             ..Site::default()
         }
     }

@@ -4,6 +4,50 @@ use qmpi_model::{Function, Traits};
 use serde::Serialize;
 use std::fmt;
 
+/// What a function's time counts as.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Use {
+    /// Time in MPI.
+    #[default]
+    Communication,
+    /// The same, in a call that returns at once and says if something has happened.
+    Poll,
+    /// The program's own time, since it only asks for what the process knows.
+    Query,
+    /// Starting MPI, which no other figure includes.
+    Start,
+    /// Ending MPI, which no other figure includes.
+    End,
+}
+
+impl Use {
+    /// That of a function that this release may not know.
+    pub fn of(function: Option<Function>) -> Use {
+        match function {
+            Some(Function::INIT | Function::INIT_THREAD | Function::SESSION_INIT) => Use::Start,
+            Some(function) if function.is(Traits::LIFE_CYCLE) => Use::End,
+            Some(function) if function.is_poll() => Use::Poll,
+            Some(function) if function.is_local_query() => Use::Query,
+            _ => Use::Communication,
+        }
+    }
+
+    /// That of the function of this name.
+    pub fn of_named(name: &str) -> Use {
+        Use::of(Function::named(name))
+    }
+
+    /// Whether it counts towards MPI's share.
+    pub fn is_in_mpi(self) -> bool {
+        matches!(self, Use::Communication | Use::Poll)
+    }
+
+    /// Whether it starts or ends MPI.
+    pub fn is_life_cycle(self) -> bool {
+        matches!(self, Use::Start | Use::End)
+    }
+}
+
 /// One function called from one source line or, without debug information, from one address.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize)]
 pub struct Site {
@@ -27,10 +71,13 @@ pub struct Site {
     #[serde(skip)]
     pub is_own: bool,
     #[serde(skip)]
-    pub(super) traits: u32,
+    pub(crate) traits: u32,
     /// The function in the model, if this release knows it.
     #[serde(skip)]
     pub model: Option<Function>,
+    /// What its time counts as.
+    #[serde(skip)]
+    pub used_for: Use,
 }
 
 impl Site {

@@ -150,7 +150,7 @@ mod tests {
     fn a_send_and_its_receive_are_no_cycle() {
         let thread = |rank, peer: Peer| {
             let call = CurrentCall { inside: 1, count: 1, peers: [peer.pack(); LISTED_PEERS], ..Cell::zero() };
-            Thread { rank, site: Default::default(), call, state: State::Inside, origin: None }
+            Thread { seconds: 0.0, rank, site: Default::default(), call, state: State::Inside, origin: None }
         };
         let cycle_with = |receive_tag| {
             let send = thread(0, Peer { rank: 1, tag: 5, sending: true });

@@ -10,6 +10,7 @@ use crate::words;
 use qmpi_records::cells::Peer;
 use serde::Serialize;
 pub use snapshot::State;
+pub(crate) use snapshot::seconds_inside;
 use snapshot::{Snapshot, Thread};
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -30,6 +31,8 @@ pub struct Group {
     pub site: Arc<Site>,
     /// Whom they wait for, in words.
     pub waiting: String,
+    /// For how long all of them have been in the call. It is 0 if that is not known.
+    pub seconds: f64,
 }
 
 /// Where all ranks stand.
@@ -42,9 +45,11 @@ pub struct Status {
 }
 
 /// How far a job has come.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
 pub enum JobState {
     /// Every rank has finalized MPI.
+    #[default]
     Finished,
     /// One of its ranks is alive on this host.
     Running,
@@ -110,7 +115,8 @@ impl Status {
             };
             let mut ranks: Vec<u32> = threads.iter().map(|thread| thread.rank).collect();
             ranks.dedup();
-            groups.push(Group { ranks, state, site: site.clone(), waiting });
+            let seconds = threads.iter().map(|thread| thread.seconds).fold(f64::MAX, f64::min);
+            groups.push(Group { ranks, state, site: site.clone(), waiting, seconds });
         }
         groups.sort_by_key(|group| group.ranks[0]);
         Status { groups, cycle: deadlock::cycle(snapshot, &absentees, is_stuck) }

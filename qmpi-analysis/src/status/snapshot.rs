@@ -1,9 +1,10 @@
 //! One look at the call that each thread of a run is in.
 
-use crate::run::Run;
+use crate::run::{Ending, Run};
 use crate::scan::{Problem, Purpose, Recorded, scan};
 use crate::sites::{Site, Sites};
 use qmpi_records::cells::{Cell, CurrentCall, Flags, LISTED_PEERS, Peer};
+use qmpi_records::clock::Scale;
 use qmpi_records::{Place, Records};
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
@@ -34,6 +35,8 @@ pub struct Thread {
     pub site: Arc<Site>,
     pub call: CurrentCall,
     pub state: State,
+    /// For how long it has been in the call.
+    pub seconds: f64,
     /// Where `call` was read from.
     pub origin: Option<(Arc<Path>, Place)>,
 }
@@ -92,10 +95,11 @@ pub struct Snapshot {
     pub problems: Vec<Problem>,
 }
 
-fn is_alive(records: &Records, this_host: &str) -> bool {
-    let maps = || std::fs::read_to_string(format!("/proc/{}/maps", records.process.pid)).unwrap_or_default();
-    let is_recording = || [".qrec", "qmpi-records"].iter().any(|mark| maps().contains(mark));
-    records.process.stopped == 0 && records.text(records.process.host) == this_host && is_recording()
+/// For how long a thread has been in its call, as far as is known, if its process has not finished.
+pub fn seconds_inside(records: &Records, call: &CurrentCall) -> f64 {
+    let process = &records.process;
+    let is_stuck = call.inside == 1 && process.stopped == 0 && process.off_since == 0;
+    if is_stuck { Scale::of(process).seconds(process.last_tick.saturating_sub(call.since)) } else { 0.0 }
 }
 
 fn is_off(recorded: &Recorded) -> bool {
@@ -109,14 +113,21 @@ fn telling_threads(recorded: &Recorded, sites: &[Arc<Site>]) -> Vec<Thread> {
     let thread = |(call, place): (CurrentCall, Place)| {
         let (site, origin) =
             (sites[recorded.sites.get(call.site)?.id()].clone(), Some((records.path().clone(), place)));
-        Some(Thread { rank, site, call, state: if call.inside != 0 { State::Inside } else { outside }, origin })
+        Some(Thread {
+            rank,
+            site,
+            call,
+            seconds: seconds_inside(records, &call),
+            state: if call.inside != 0 { State::Inside } else { outside },
+            origin,
+        })
     };
     let mut threads: Vec<Thread> = records.all_with_places().filter_map(thread).collect();
     threads.sort_by_key(|thread| std::cmp::Reverse((thread.is_inside(), thread.call.since)));
     let inside = threads.iter().filter(|thread| thread.is_inside()).count();
     if inside == 0 && is_off(recorded) {
         let state = if outside == State::Finished { outside } else { State::Off };
-        return vec![Thread { rank, site: Arc::default(), call: Cell::zero(), state, origin: None }];
+        return vec![Thread { rank, site: Arc::default(), call: Cell::zero(), state, seconds: 0.0, origin: None }];
     }
     threads.truncate(inside.max(1));
     threads
@@ -124,7 +135,7 @@ fn telling_threads(recorded: &Recorded, sites: &[Arc<Site>]) -> Vec<Thread> {
 
 impl Snapshot {
     /// Each rank is taken from the best informed of its tools.
-    fn of_host(mut host: Vec<Recorded>, sites: &[Arc<Site>], this_host: &str) -> Snapshot {
+    fn of_host(mut host: Vec<Recorded>, sites: &[Arc<Site>], ending: &Ending) -> Snapshot {
         host.retain(|recorded| recorded.tool().is_some_and(|tool| tool.keeps_current_calls()));
         host.sort_by_cached_key(|recorded| (recorded.records.rank(), is_off(recorded), recorded.tool()));
         host.dedup_by_key(|recorded| recorded.records.rank());
@@ -133,16 +144,15 @@ impl Snapshot {
             let is_copy = records.process.stopped == 0 && records.process.flags().contains(Flags::LAGGING);
             snapshot.size = records.process.size as u32;
             snapshot.has_copies |= is_copy;
-            snapshot.may_lag |= is_copy && !is_alive(records, this_host);
-            snapshot.is_running = snapshot.is_running || is_alive(records, this_host);
+            snapshot.may_lag |= is_copy && !ending.is_alive(records);
+            snapshot.is_running = snapshot.is_running || ending.is_alive(records);
             snapshot.threads.extend(telling_threads(recorded, sites));
         }
         snapshot
     }
 
     pub fn take(run: &Run, sites: &mut Sites) -> Snapshot {
-        let (mut all, this_host) =
-            (Snapshot::default(), std::fs::read_to_string("/proc/sys/kernel/hostname").unwrap_or_default());
+        let mut all = Snapshot::default();
         let merge = |host: Snapshot| {
             all.size = all.size.max(host.size);
             all.has_copies |= host.has_copies;
@@ -150,7 +160,7 @@ impl Snapshot {
             all.is_running |= host.is_running;
             all.threads.extend(host.threads);
         };
-        let of_host = |host, sites: &[Arc<Site>]| Snapshot::of_host(host, sites, this_host.trim());
+        let of_host = |host, sites: &[Arc<Site>]| Snapshot::of_host(host, sites, run.ending());
         let problems = scan(run, Purpose::CurrentCalls, sites, of_host, merge);
         all.threads.sort_by_key(|thread| thread.rank);
         Snapshot { problems, ..all }

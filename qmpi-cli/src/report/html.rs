@@ -7,6 +7,8 @@ use std::collections::BTreeMap;
 
 /// The heat map's side, in cells. With more ranks, each cell stands for several.
 const MAX_CELLS: u32 = 128;
+/// The page has only the greatest.
+const MAX_CAUSES: usize = 200;
 
 fn heat(pairs: &Pairs, ranks: u32) -> Value {
     let (group, mut cells) = (ranks.div_ceil(MAX_CELLS), BTreeMap::<_, Amount>::new());
@@ -24,6 +26,8 @@ pub fn render(report: &mut Report) -> Result<String> {
     for instance in report.instances.values_mut() {
         if let Instance::Profile(profile) = instance {
             profile.paths.clear();
+        } else if let Instance::Trace(trace) = instance {
+            trace.causes.truncate(MAX_CAUSES);
         }
     }
     let instance = |(name, instance): (&String, &Instance)| match instance {
@@ -34,6 +38,7 @@ pub fn render(report: &mut Report) -> Result<String> {
             "collectives": matrix.all.collectives,
         }}),
         Instance::Trace(trace) => json!({"name": name, "data": instance, "timeline": trace.timeline}),
+        Instance::Tables(tool) => json!({"name": name, "data": {}, "tables": tool.tables}),
         _ => json!({"name": name, "data": instance}),
     };
     let data = json!({"ranks": report.ranks, "run": report.run, "instances": report.instances.iter().map(instance).collect::<Vec<_>>()});

@@ -1,45 +1,61 @@
-//! `qmpi report`: a run's report as text, as JSON or as a page.
+//! `qmpi report`: a run's report as text, as JSON or as a page, or one of its tables.
 
 mod html;
+mod one_table;
 mod terminal;
+
+pub use terminal::quantity;
 
 use crate::flags::{ReportFlags, ReportFormat};
 use crate::{results, text};
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 use qmpi_analysis::Run;
-use qmpi_analysis::report::{Report, Timelines};
-use std::fs::File;
-use std::io::{BufWriter, Write};
+use qmpi_analysis::report::{Instance, Report, Timelines};
+use qmpi_analysis::tables::Tables;
+use std::io::Write;
 use std::process::ExitCode;
-use terminal::Length;
 
 /// What `qmpi run` prints.
 pub fn summary(run: &Run) -> Result<String> {
-    let summary = terminal::render(&Report::of(run, Timelines::Without)?, Length::Summary);
-    Ok(format!("{summary}\nMore: qmpi report {}\n", shlex::try_quote(&run.title()).unwrap_or_default()))
+    let more = format!("qmpi report {}", shlex::try_quote(&run.title()).unwrap_or_default());
+    Ok(terminal::summary(&Report::of(run, Timelines::Without)?, &more))
 }
 
 fn format_of(flags: &ReportFlags) -> ReportFormat {
     let ending = flags.output.as_ref().and_then(|file| file.extension()?.to_str()).map(str::to_lowercase);
-    if let (None, Some(ending @ ("html" | "json"))) = (flags.format, ending.as_deref()) {
+    if let (None, Some(ending @ ("html" | "json" | "csv"))) = (flags.format, ending.as_deref()) {
         text::say(&format!("writing plain text; for {ending}, add --format {ending}"));
     }
     flags.format.unwrap_or(ReportFormat::Text)
 }
 
+/// The table that CSV has if none is named: a profile's lines, or else the first table of another tool.
+fn main_table(report: &Report) -> String {
+    let table = |(name, instance): (&String, &Instance)| match instance {
+        Instance::Profile(_) => Some((0, format!("{name}.lines"))),
+        Instance::Tables(tool) => Some((1, format!("{name}.{}", tool.tables.keys().next()?))),
+        Instance::Trace(_) => Some((2, format!("{name}.causes"))),
+        Instance::Matrix(_) => Some((3, format!("{name}.pairs"))),
+        Instance::Check(_) => Some((4, format!("{name}.findings"))),
+        Instance::Watchdog { .. } => None,
+    };
+    report.instances.iter().filter_map(table).min().map_or("run.processes".into(), |(_, path)| path)
+}
+
 pub fn write(flags: &ReportFlags) -> Result<ExitCode> {
-    let format = format_of(flags);
-    let run = results::find(&flags.run)?;
+    let (format, mut run, layout) = (format_of(flags), results::find(&flags.run)?, results::layout(&flags.layout));
+    run.selected = flags.ranks.clone();
     let mut report =
         Report::of(&run, if matches!(format, ReportFormat::Html) { Timelines::With } else { Timelines::Without })?;
-    let mut out: BufWriter<Box<dyn Write>> = BufWriter::new(match &flags.output {
-        Some(path) => Box::new(File::create(path).with_context(|| format!("cannot write {}", path.display()))?),
-        None => Box::new(std::io::stdout().lock()),
-    });
-    match format {
-        ReportFormat::Text => out.write_all(terminal::render(&report, Length::Full).as_bytes())?,
-        ReportFormat::Html => out.write_all(html::render(&mut report)?.as_bytes())?,
-        ReportFormat::Json => {
+    let mut out = results::Output::to(flags.output.as_deref());
+    match (format, &flags.table) {
+        (_, Some(name)) => one_table::write(&Tables::of(&run, &report), name, format, layout, &mut out)?,
+        (ReportFormat::Csv, None) => {
+            one_table::write(&Tables::of(&run, &report), &main_table(&report), format, layout, &mut out)?
+        }
+        (ReportFormat::Text, None) => out.write_all(terminal::render(&report, layout).as_bytes())?,
+        (ReportFormat::Html, None) => out.write_all(html::render(&mut report)?.as_bytes())?,
+        (ReportFormat::Json, None) => {
             serde_json::to_writer_pretty(&mut out, &report).map_err(std::io::Error::from)?;
             writeln!(out)?;
         }

@@ -106,6 +106,10 @@ pub fn run(RunFlags { tools, output, quiet, command }: &RunFlags) -> Result<Exit
         }
     };
     let status = job.wait(watch_for_alarm).context("cannot wait for the job")?;
+    // A script may have gone on long after its job, and one rank does not know when the others end.
+    if own_rank.is_none() && (has_launcher || host.executable(&command[0]) == Some(Executable::MpiProgram)) {
+        runs.note_end(!status.success());
+    }
     // A summary stores them too, but there is none of the tools that the program or the site has added.
     if *quiet || !choices.iter().any(summary::records) {
         runs.store_names();

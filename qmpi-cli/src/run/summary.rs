@@ -30,6 +30,13 @@ impl Runs {
         runs
     }
 
+    /// Lets the calls that hung have their time.
+    pub fn note_end(&self, has_failed: bool) {
+        for folder in self.folders() {
+            folder.note_end(has_failed);
+        }
+    }
+
     /// Stores the names of the call sites in each run, as its summary would.
     pub fn store_names(&self) {
         for run in self.folders().into_iter().filter_map(|folder| Run::open(vec![folder]).ok()) {
@@ -67,7 +74,7 @@ pub fn recording_tool(choice: &Choice) -> Option<RecordingTool> {
 }
 
 pub fn records(choice: &Choice) -> bool {
-    recording_tool(choice).is_some()
+    recording_tool(choice).is_some() || choice.file.declares_tables
 }
 
 fn why_nothing_was_recorded(job: &Ended, programs: &[Program]) -> Option<String> {

@@ -7,7 +7,7 @@ use crate::runtime::PROCESS;
 use crate::services::{Demand, Owner};
 use qmpi_model::Function;
 use qmpi_sdk::raw::{self, Callback, ControlFn, EventFn};
-use std::ffi::{c_char, c_int};
+use std::ffi::{CString, c_char, c_int};
 use std::sync::atomic::Ordering::Relaxed;
 
 /// # Safety
@@ -118,6 +118,26 @@ extern "C-unwind" fn qmpi_want(tool: &Instance, what: c_int) -> c_int {
     tool.wants_paths.fetch_or(what & raw::WANT_PATHS != 0, Relaxed);
     PROCESS.require(Demand::from_bits_truncate(what as u32));
     raw::SUCCESS
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C-unwind" fn qmpi_table_declare(
+    tool: &Instance,
+    name: *const c_char,
+    titles: *const c_char,
+    table: Option<&mut *const raw::Table>,
+) -> c_int {
+    let Some(table) = table.filter(|_| !name.is_null() && !titles.is_null()) else { return raw::ERR_ARG };
+    if tool.is_active() {
+        return raw::ERR_TOO_LATE;
+    }
+    let Some(declare) = PROCESS.table_maker() else {
+        *tool.failure.lock() = Some("qmpi_table_declare must be called from the tool's own library".into());
+        return raw::ERR_BAD_TOOL;
+    };
+    let tool_name = CString::new(tool.choice.file.name.as_str()).unwrap_or_default();
+    // SAFETY: the instance's `init` is running, and the texts are terminated.
+    unsafe { declare(tool.as_raw(), tool_name.as_ptr(), name, titles, table) }
 }
 
 extern "C" fn output_directory(caller: usize) -> *const c_char {

@@ -16,7 +16,7 @@ use qmpi_model::Function;
 use qmpi_sdk::{Error, Result, raw};
 use qmpi_select::{Choice, Places, Style, spec, variable};
 use rustc_hash::FxHashMap;
-use std::ffi::OsStr;
+use std::ffi::{OsStr, c_char, c_int};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -53,7 +53,18 @@ pub struct ToolLoader {
     opening_thread: AtomicUsize,
     opening: Mutex<Option<Opening>>,
     has_lent_library: AtomicBool,
+    /// The address of the recorder's function that declares a table, once a tool that may do so has been opened.
+    table_maker: AtomicUsize,
 }
+
+/// The recorder's `qmpi_recorder_declare_table`.
+pub type TableMaker = unsafe extern "C-unwind" fn(
+    *mut raw::Tool,
+    *const c_char,
+    *const c_char,
+    *const c_char,
+    &mut *const raw::Table,
+) -> c_int;
 
 impl ToolLoader {
     pub const fn new() -> ToolLoader {
@@ -62,6 +73,7 @@ impl ToolLoader {
             opening_thread: AtomicUsize::new(0),
             opening: Mutex::new(None),
             has_lent_library: AtomicBool::new(false),
+            table_maker: AtomicUsize::new(0),
         }
     }
 
@@ -114,11 +126,25 @@ fn run_native_init(instance: &'static Instance, library: &LoadedObject) -> Resul
 
 /// These functions run under the loader's lock. What another thread loaded meanwhile would be taken for the tool's.
 impl Process {
+    fn own_folder(&self) -> PathBuf {
+        let library = PathBuf::from(OsStr::from_bytes(self.objects.ours().path.to_bytes()));
+        library.canonicalize().unwrap_or(library).parent().unwrap_or(Path::new("/")).into()
+    }
+
     pub(super) fn places(&self) -> &Places {
-        self.tools.places.get_or_init(|| {
-            let library = PathBuf::from(OsStr::from_bytes(self.objects.ours().path.to_bytes()));
-            Box::new(Places::new(library.canonicalize().unwrap_or(library).parent().unwrap_or(Path::new("/"))))
-        })
+        self.tools.places.get_or_init(|| Box::new(Places::new(&self.own_folder())))
+    }
+
+    /// A tool's `init` must not wait for the loader, so the recorder is loaded with the tool.
+    fn open_table_maker(&self) -> Result<()> {
+        let recorder = self.open_library(&self.own_folder().join(qmpi_select::RECORDER), ToolKind::Native)?;
+        self.tools.table_maker.store(recorder.image.find("qmpi_recorder_declare_table").unwrap_or(0), Relaxed);
+        Ok(())
+    }
+
+    pub fn table_maker(&self) -> Option<TableMaker> {
+        // SAFETY: the address is 0, or that of the recorder's function, which has this signature and is never unloaded.
+        unsafe { std::mem::transmute::<usize, Option<TableMaker>>(self.tools.table_maker.load(Relaxed)) }
     }
 
     /// Marks objects as a tool's and rebinds them, even if they were preloaded or linked in.
@@ -229,6 +255,9 @@ impl Process {
     pub(super) fn open_tool(&self, entry: &spec::Entry, earlier: &[&Choice], position: usize) -> Result<OpenTool> {
         let choice = qmpi_select::choose(entry, self.places(), earlier, |name| self.draft_named(name).is_some())?;
         self.check_abi(&choice)?;
+        if choice.file.declares_tables {
+            self.open_table_maker()?;
+        }
         let starter = match choice.file.style {
             Style::Native => Starter::Native(self.open_library(&choice.file.path, ToolKind::Native)?),
             Style::Pmpi => Starter::Pmpi(self.open_library(&choice.file.path, ToolKind::Pmpi)?),

@@ -1,7 +1,9 @@
 //! Reads events back. Each function returns `None` if the bytes are damaged.
 
 use super::{Context, Fields, LONG, kind, unzigzag};
-use crate::events::{Access, BLOCKING, Collective, Event, Message, Opened, Readers, RequestId, Sequence, Skipped};
+use crate::events::{
+    Access, BLOCKING, Collective, Event, Meeting, Message, Opened, Part, Readers, RequestId, Sequence, Skipped,
+};
 
 /// What one code and its numbers hold.
 #[derive(Debug, PartialEq)]
@@ -122,6 +124,11 @@ impl Context {
             kind::FAILED => Event::Failed,
             kind::MEMBER => Event::Member { comm: number(bytes)?, rank: number(bytes)?, size: number(bytes)? },
             kind::OPEN => Event::Open(Opened { handle: number(bytes)?, comm: number(bytes)?, path: number(bytes)? }),
+            kind::MEETING => {
+                let (series, place, members) = (number(bytes)?, number(bytes)?, number(bytes)?);
+                let Some(&part) = Part::ALL.get(number(bytes)? as usize) else { return Some(Decoded::Unknown) };
+                Event::Meeting(Meeting { series, number: place, members, part }, number(bytes)?)
+            }
             kind::SYNCHRONISED => Event::Synchronised { handle: number(bytes)?, target: signed_number(bytes)? },
             kind::COLLECTIVE => self.decode_collective(bytes)?,
             kind::SKIPPED_COLLECTIVES..=kind::SKIPPED_RECEIVES => Self::decode_skipped(kind, bytes)?,

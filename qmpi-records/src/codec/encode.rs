@@ -1,7 +1,9 @@
 //! Turns an event into its kind and its numbers.
 
 use super::{Context, Fields, kind, zigzag};
-use crate::events::{Access, BLOCKING, Collective, Event, Message, Opened, Readers, RequestId, Sequence, Skipped};
+use crate::events::{
+    Access, BLOCKING, Collective, Event, Meeting, Message, Opened, Readers, RequestId, Sequence, Skipped,
+};
 
 #[inline(always)]
 fn fields_of(message: Message) -> Fields {
@@ -77,6 +79,9 @@ impl Context {
             Event::Failed => put_all(kind::FAILED, [], put),
             Event::Member { comm, rank, size } => put_all(kind::MEMBER, [comm, rank, size], put),
             Event::Open(Opened { handle, comm, path }) => put_all(kind::OPEN, [handle, comm, path], put),
+            Event::Meeting(Meeting { series, number, members, part }, request) => {
+                put_all(kind::MEETING, [series, number, members, part as u64, request], put)
+            }
             Event::Synchronised { handle, target } => put_all(kind::SYNCHRONISED, [handle, zigzag(target.into())], put),
             Event::Send(message, request) => self.encode_fields(kind::SEND, fields_of(message), request, put),
             Event::Post(message, request) => self.encode_fields(kind::POST, fields_of(message), request, put),

@@ -42,6 +42,7 @@ mod kind {
     pub const SKIPPED_RECEIVES: u8 = 20;
     pub const MEMBER: u8 = 21;
     pub const OPEN: u8 = 22;
+    pub const MEETING: u8 = 23;
 }
 
 const REMEMBERED_SITES: usize = 32;

@@ -3,7 +3,7 @@
 use crate::sites::SiteId;
 use crate::subjects::SubjectId;
 use qmpi_records::InstanceWriter;
-use qmpi_records::cells::{Awaited, Calls, Cell, Live, SIZE_BUCKETS, Sizes};
+use qmpi_records::cells::{Awaited, Calls, Cell, Live, SIZE_BUCKETS, SideCount, Sizes};
 use qmpi_sdk::{Function, Traits, Transfer, raw};
 use rustc_hash::FxHashMap;
 use std::sync::atomic::{AtomicPtr, AtomicU64, Ordering::Relaxed};
@@ -39,6 +39,12 @@ pub struct Cells {
     sizes: Option<&'static Live<Sizes>>,
 }
 
+#[inline(always)]
+fn count_size(sizes: &Live<Sizes>, bytes: u64) {
+    let bits = (u64::BITS - bytes.leading_zeros()) as usize;
+    sizes.buckets[bits.min(SIZE_BUCKETS - 1)].add(1);
+}
+
 impl Cells {
     /// An operation with `MPI_PROC_NULL`, or a cancelled one, is no message.
     #[inline(always)]
@@ -47,9 +53,10 @@ impl Cells {
         if !is_pairwise || transfer.destination != raw::RANK_NONE || transfer.source != raw::RANK_NONE {
             let bytes = transfer.bytes() as u64;
             self.calls.bytes.add(bytes);
+            self.calls.sent.add(transfer.sent as u64);
+            self.calls.received.add(transfer.received as u64);
             if let Some(sizes) = self.sizes {
-                let bits = (u64::BITS - bytes.leading_zeros()) as usize;
-                sizes.buckets[bits.min(SIZE_BUCKETS - 1)].add(1);
+                count_size(sizes, bytes);
             }
         }
     }
@@ -103,13 +110,14 @@ pub struct Counts {
     rows: FxHashMap<Row, Cells>,
     /// By function and file.
     sizes: FxHashMap<(Function, SubjectId), &'static Live<Sizes>>,
+    side_counts: FxHashMap<SideCount, &'static Live<Sizes>>,
     awaited: FxHashMap<SubjectId, &'static Live<Awaited>>,
 }
 
 impl Counts {
     pub fn new(thread: u64) -> Counts {
-        let (rows, sizes, awaited) = Default::default();
-        Counts { thread, clockwork: Box::leak(Box::default()), rows, sizes, awaited }
+        let (rows, sizes, side_counts, awaited) = Default::default();
+        Counts { thread, clockwork: Box::leak(Box::default()), rows, sizes, side_counts, awaited }
     }
 
     #[inline(always)]
@@ -126,6 +134,12 @@ impl Counts {
                 .or_insert_with(|| writer.cell(Awaited { subject: subject.into(), ticks: 0 }));
             self.clockwork.awaited.store(std::ptr::from_ref(*cell).cast_mut(), Relaxed);
         }
+    }
+
+    #[inline(never)]
+    pub fn count_aside(&mut self, writer: InstanceWriter, kind: SideCount, bytes: i64) {
+        let new = || writer.cell(Sizes { side_count: kind as u64, ..Cell::zero() });
+        count_size(self.side_counts.entry(kind).or_insert_with(new), bytes as u64);
     }
 
     /// The counters of a row that the thread has used before.

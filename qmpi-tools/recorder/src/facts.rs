@@ -68,6 +68,12 @@ fn status_line(name: &str) -> Option<String> {
     Some(String::from_utf8_lossy(&status).lines().find_map(|line| line.strip_prefix(name))?.trim().into())
 }
 
+/// For how many nanoseconds the main thread has been ready to run without a processor, or 0 if the kernel does not say.
+fn queued_nanoseconds() -> u64 {
+    let figures = fs::read_to_string("/proc/self/schedstat").unwrap_or_default();
+    figures.split(' ').nth(1).and_then(|queued| queued.parse().ok()).unwrap_or(0)
+}
+
 /// What the program and MPI may change later.
 pub fn note_launch(writer: &Writer) {
     let (process, mut settings) = (writer.process, Vec::new());
@@ -96,6 +102,7 @@ pub fn note_start(writer: &Writer) {
     process.library.set(writer.text(mpi::library().unwrap_or_default()));
     process.instances.set(writer.text(app::tools().unwrap_or_default().join("/")));
     process.cpus.set(writer.text(status_line("Cpus_allowed_list:").unwrap_or_default()));
+    process.queued_at_start.set(queued_nanoseconds());
 }
 
 /// What the process has used so far. The peak of `getrusage` may be that of the launcher, from before `exec`.
@@ -103,6 +110,7 @@ pub fn note_usage(writer: &Writer) {
     let peak_kib = status_line("VmHWM:").and_then(|peak| peak.strip_suffix(" kB")?.parse().ok());
     writer.process.peak_bytes.set(1024 * peak_kib.unwrap_or(0));
     writer.process.cpu_ns.set(qmpi_records::clock::processor_nanoseconds());
+    writer.process.queued_at_stop.set(queued_nanoseconds());
 }
 
 #[test]

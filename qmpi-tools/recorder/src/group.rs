@@ -43,6 +43,12 @@ fn started_before(setup: &Setup) -> &'static Mutex<Started> {
     if setup.instance().is_sites() { &SITES } else { &USERS }
 }
 
+/// The recorder that an instance writes through.
+pub fn recorder_for(setup: &Setup) -> Result<&'static Recorder> {
+    setup.want(Want::Output)?;
+    Ok(*started_before(setup).lock().recorder.get_or_insert_with(|| Recorder::new(setup.instance())))
+}
+
 fn parse_size(text: &str) -> Result<u64, &'static str> {
     parse_size::Config::new().with_binary().parse_size(text).or(Err("give a size, such as 10MiB"))
 }
@@ -97,8 +103,7 @@ impl Group {
 
     /// Adds an instance to its group, whose link will then be the instance's. If that fails, the group stays as it was.
     pub fn join(setup: &Setup, tool: RecordingTool) -> Result<Group> {
-        setup.want(Want::Output)?;
-        let recorder = *started_before(setup).lock().recorder.get_or_insert_with(|| Recorder::new(setup.instance()));
+        let recorder = recorder_for(setup)?;
         let (member, before) = (recorder.add_member(setup, tool)?, Group::open_to(setup, tool));
         let mut group = Group { newest: member, ..before.unwrap_or_else(|| Group::begin(recorder, member)) };
         group.tools |= Tools::only(tool);

@@ -4,6 +4,7 @@
 //! Each instance of those tools is a *member*. Members that are neighbours in the chain form a *group*, which has one link:
 //! it reads the clock and the call once, and hands each member the answers. All groups write through one `Recorder`,
 //! which has one record of where each thread stands. The site's tools have a recorder of their own.
+//! It also keeps the tables that other tools declare.
 //!
 //! Each module uses only those declared before it, and a test holds them to that.
 
@@ -41,6 +42,8 @@ mod commands;
 
 mod group;
 
+mod tables;
+
 mod lookup;
 
 mod link;
@@ -50,7 +53,7 @@ use link::Link;
 use member::Tools;
 use qmpi_records::RecordingTool;
 use qmpi_sdk::{Setup, raw};
-use std::ffi::{CStr, c_char, c_int};
+use std::ffi::{CStr, CString, c_char, c_int};
 
 #[used]
 #[unsafe(link_section = ".init_array")]
@@ -76,5 +79,33 @@ unsafe extern "C-unwind" fn qmpi_recorder_join(tool: *mut raw::Tool, name: *cons
             _ => qmpi_sdk::init::<Link<{ Tools::all().bits() }>>,
         };
         init(tool, kind.name())
+    }
+}
+
+/// `qmpi_table_declare`, for an instance of the tool with this name.
+///
+/// # Safety
+/// The core has passed `tool` to the `init` that is running, and the texts are terminated.
+#[unsafe(no_mangle)]
+unsafe extern "C-unwind" fn qmpi_recorder_declare_table(
+    tool: *mut raw::Tool,
+    tool_name: *const c_char,
+    name: *const c_char,
+    titles: *const c_char,
+    table: &mut *const raw::Table,
+) -> c_int {
+    // SAFETY: the texts are terminated, and the instance is that of the running `init`.
+    unsafe {
+        let [tool_name, name, titles] = [tool_name, name, titles].map(|text| CStr::from_ptr(text).to_string_lossy());
+        match tables::declare(&Setup::from_raw(tool, ""), tool as usize, &tool_name, &name, &titles) {
+            Ok(declared) => {
+                *table = declared;
+                raw::SUCCESS
+            }
+            Err(error) => {
+                let cause = error.cause.and_then(|cause| CString::new(cause).ok());
+                raw::qmpi_tool_fail(tool, error.code, cause.as_ref().map_or(std::ptr::null(), |cause| cause.as_ptr()))
+            }
+        }
     }
 }

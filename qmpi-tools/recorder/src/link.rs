@@ -69,6 +69,11 @@ impl<const TOOLS: u8> Link<TOOLS> {
         self.group.tracer.filter(|_| Self::TOOLS.intersects(Tools::TRACE.union(Tools::CHECK)))
     }
 
+    #[inline(always)]
+    fn tracer_of_meetings(&self, function: Function) -> Option<&'static Tracer> {
+        self.tracer().filter(|_| self.member(RecordingTool::Trace).is_some() && tracer::may_meet(function))
+    }
+
     /// The members that are on, and look at this function.
     #[inline(always)]
     fn recording(&self, function: Function) -> Tools {
@@ -212,6 +217,9 @@ impl<const TOOLS: u8> Tool for Link<TOOLS> {
         }
         let needs_site = !(recording - Tools::MATRIX).is_empty();
         let entered = if needs_site { self.enter(call, function, recording, transfer) } else { None };
+        if let Some(tracer) = self.tracer_of_meetings(function) {
+            tracer.meet_before(call, entered.and_then(|entered| entered.traced));
+        }
         let checked = check.zip(entered.as_ref()).filter(|_| recording.contains(Tools::CHECK));
         let freeing = checked.and_then(|(check, entered)| check.before(call, entered.site.row.site));
         InProgress { recording, transfer, entered, skipping, freeing }
@@ -238,6 +246,9 @@ impl<const TOOLS: u8> Tool for Link<TOOLS> {
             && transfer.as_mut().is_some_and(|transfer| transfer.source != raw::RANK_NONE && call.received(transfer));
         let outcome = Outcome { function, error, has_moved_data, transfer, has_received };
         let traced = entered.and_then(|entered| entered.traced);
+        if let Some(tracer) = self.tracer_of_meetings(function).filter(|_| error == 0) {
+            tracer.meet_after(call, traced);
+        }
         self.leave(call, recording, traced.as_ref(), outcome, tick);
 
         if let Some(Entered { site, current, nesting, stopwatch, .. }) = entered {
@@ -292,7 +303,7 @@ impl<const TOOLS: u8> Tool for Link<TOOLS> {
 
     fn start(&'static self) {
         let Group { newest, state, watchdog, .. } = self.group;
-        state.recorder.start(newest);
+        state.recorder.start(newest.instance, newest.cells, newest.ranks.as_deref());
         if let Some(watchdog) = watchdog.filter(|_| newest.tool == RecordingTool::Watchdog) {
             watchdog.start();
         }

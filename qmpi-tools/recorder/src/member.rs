@@ -3,7 +3,7 @@
 use parking_lot::Mutex;
 use qmpi_records::cells::{self, Cell, Counter, Flags, Live, Note};
 use qmpi_records::{InstanceWriter, RecordingTool, Writer, clock};
-use qmpi_sdk::{Error, Instance, Result, Setup, mpi, raw};
+use qmpi_sdk::{Error, Instance, Result, Setup, raw};
 use rustc_hash::FxHashMap;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
@@ -81,12 +81,6 @@ impl Member {
             member.switch_off();
         }
         Ok(Box::leak(Box::new(member)))
-    }
-
-    /// MPI has come up, and the instance runs on this rank.
-    pub fn start(&self) {
-        let every_rank = || format!("0-{}", mpi::world_size().unwrap_or(1) - 1);
-        self.cells.own.ranks.set(self.cells.text(self.ranks.clone().unwrap_or_else(every_rank)));
     }
 
     #[inline(always)]

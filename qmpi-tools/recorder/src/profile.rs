@@ -5,6 +5,7 @@ use crate::member::Member;
 use crate::recorder::GroupState;
 use crate::subjects::{SubjectKey, Subjects};
 use crate::thread::InGroup;
+use qmpi_records::cells::SideCount;
 use qmpi_sdk::handles::{Event, Key, Watcher};
 use qmpi_sdk::{Call, Function, Kind, Result, Setup, Traits, Transfer, Want, raw};
 use std::sync::OnceLock;
@@ -52,6 +53,11 @@ impl Profile {
         })
     }
 
+    #[inline(never)]
+    fn count_aside(&self, kind: SideCount, bytes: i64) {
+        self.state.with(|thread, _| thread.counts.count_aside(self.member.cells, kind, bytes));
+    }
+
     /// The requests of one `MPI_Startall` may be on different communicators.
     #[inline(never)]
     fn count_starts(&self, call: &Call, first: Row, first_cells: Cells) {
@@ -61,6 +67,9 @@ impl Profile {
             if *first_comm.get_or_insert(transfer.comm_id) != transfer.comm_id {
                 row.subject = self.subjects.find(call, SubjectKey::of_comm(transfer.comm_id));
                 cells = self.state.with(|thread, _| self.cells(thread, row)).flatten().unwrap_or(cells);
+            }
+            if transfer.function().is(Traits::COLLECTIVE) {
+                self.count_aside(SideCount::StartedCollectives, transfer.bytes() as i64);
             }
             self.count_start(&transfer, cells, |key| key.set(Kind::Request, &mut { request }, row.pack()));
         }
@@ -72,6 +81,17 @@ impl Profile {
         if function.is(Traits::STARTS) {
             self.count_starts(call, row, cells);
         } else if let Some(transfer) = transfer.filter(|_| !function.is(Traits::PROBES)) {
+            if function.is(Traits::SENDS)
+                && function.is(Traits::RECEIVES)
+                && !function.is(Traits::PERSISTENT)
+                && transfer.source != raw::RANK_NONE
+            {
+                let sends = transfer.destination != raw::RANK_NONE;
+                self.count_aside(
+                    if sends { SideCount::AlsoReceiving } else { SideCount::OnlyReceiving },
+                    transfer.received,
+                );
+            }
             if function.is(Traits::NONBLOCKING) {
                 self.count_start(transfer, cells, |key| key.set_on_request(call, row.pack()));
             } else {
@@ -90,6 +110,9 @@ impl Watcher for Profile {
                 && let Some(cells) = self.cells(thread, row)
             {
                 cells.add(transfer);
+                if transfer.function().is(Traits::PERSISTENT) {
+                    thread.counts.count_aside(self.member.cells, SideCount::OnlyReceiving, transfer.received);
+                }
             }
         });
         // A persistent request may next be started while recording is off.

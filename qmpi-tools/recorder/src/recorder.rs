@@ -6,7 +6,7 @@ use crate::member::Member;
 use crate::sites::Sites;
 use crate::thread::{InGroup, Position, Thread};
 use parking_lot::Mutex;
-use qmpi_records::{Author, EventLog, RecordingTool, Writer, clock};
+use qmpi_records::{Author, EventLog, InstanceWriter, RecordingTool, Writer, clock};
 use qmpi_sdk::table::hint::cold_path;
 use qmpi_sdk::{Instance, PerThread, Result, Setup, mpi};
 
@@ -81,22 +81,23 @@ impl Recorder {
         self.current_calls.lock().clone()
     }
 
-    /// MPI has come up, and this member runs on this rank. The first time, the records move into their file.
-    pub fn start(&'static self, member: &Member) {
+    /// MPI has come up, and this instance runs on this rank; `ranks` is its option of that name. The first time, the records move into their file.
+    pub fn start(&'static self, instance: Instance, cells: InstanceWriter, ranks: Option<&str>) {
         let (writer, process) = (&self.writer, self.writer.process);
-        member.start();
+        let every_rank = || format!("0-{}", mpi::world_size().unwrap_or(1) - 1);
+        cells.own.ranks.set(cells.text(ranks.map_or_else(every_rank, String::from)));
         process.stopped.set(0);
         if process.started.get() == 0 {
             facts::note_start(writer);
             process.started.set(clock::ticks());
-            if let Some(host) = member.instance.host_path() {
+            if let Some(host) = instance.host_path() {
                 let mut path = host.as_os_str().to_owned();
                 path.push(format!(".{}", qmpi_records::EXTENSION));
                 let author = Author { rank: mpi::world_rank().unwrap_or(0), writer: self.first.position() };
                 writer.persist(path.as_ref(), author);
             }
             if writer.has_twin() {
-                member.instance.on_finish(|| writer.finish());
+                instance.on_finish(|| writer.finish());
             }
         }
         if writer.has_twin() {

@@ -88,10 +88,19 @@ impl Bench {
             "plain LD_PRELOAD=$EZTRACE ./calls send 20000",
             "plain ./calls clocks",
             "with profile ./calls threads",
+            "with 'profile(depth=1)' ./calls send",
+            "with ./table.so ./calls send",
         ];
-        let [profile, trace, eztrace, clocks, threads] = self.measure(ROUNDS, commands)?;
+        let [profile, trace, eztrace, clocks, threads, sites, table] = self.measure(ROUNDS, commands)?;
         self.ratio("Added by `profile` / by EZTrace", (profile.added(), eztrace.added()), "ns", Some(0.2));
         self.ratio("Added by `profile` / two clock reads", (profile.added(), clocks.0), "ns", Some(2.0));
+        self.ratio("The same with `depth=1`", (sites.added(), clocks.0), "ns", Some(2.0));
+        self.ratio(
+            "Added by a tool that counts in a table / by `profile(depth=1)`",
+            (table.added(), sites.added()),
+            "ns",
+            Some(1.0),
+        );
         self.ratio("Added by `trace` / by EZTrace", (trace.added(), eztrace.added()), "ns", Some(0.25));
         self.ratio("`profile`, two threads / one", (threads.0, threads.1), "ns", Some(1.1));
         let [one, three] = self.measure(

@@ -18,6 +18,7 @@ const BUILD: &str = r#"
         COPY="$C -shared -fPIC -DOFFSET=\"$((n * 320))\" $B/tools.c"; $COPY -o tool$n.so; $COPY -DLIMIT -o limit$n.so
     done
     $C -shared -fPIC -DPMPI $B/tools.c -o pmpi.so; $C -shared -fPIC -DSKELETON $B/tools.c -o skeleton.so
+    $C -shared -fPIC -DTABLE $B/tools.c -o table.so
     if [ -n "${MPICH_QMPI:-}" ]; then
         $MPICH_QMPI/bin/mpicc -O2 -DDRAFT $(qmpi config --cflags) $B/calls.c $B/tools.c -o draft -pthread
     fi"#;

@@ -78,7 +78,7 @@ impl Bench {
         let wide = self.cost_on("qmpi report", |run| synthetic::write_ring(run, 128, 78_125))?;
         let what = "`qmpi report` on 20 million calls of 128 ranks, peak MiB";
         self.row(what, format!("{:.0} ns a call", wide.seconds * 50.0), wide.peak_mib, Some(256.0));
-        for format in ["perfetto", "otf2"] {
+        for format in ["perfetto", "otf2", "parquet"] {
             let command = format!("qmpi export -o out --format {format}");
             let on = |messages| self.cost_on(&command, |run| synthetic::write_ring(run, 4, messages));
             let (small, large) = (on(25_000)?, on(250_000)?);
@@ -96,7 +96,27 @@ impl Bench {
         Ok(())
     }
 
+    fn summaries(&mut self) -> Result<()> {
+        let on = |runs: u32| {
+            let write = |folder: &Path| {
+                (0..runs).try_for_each(|run| {
+                    synthetic::write_profiles(&folder.join(format!("job{run}")), 2, Ending::Finished)
+                })
+            };
+            self.cost_on("qmpi summary", write)
+        };
+        let (few, many) = (on(1_000)?.seconds, on(10_000)?.seconds);
+        self.row(
+            "`qmpi summary` on 10,000 runs of 2 ranks / on 1,000",
+            format!("{many:.2} / {few:.2} s"),
+            many / few,
+            Some(12.0),
+        );
+        Ok(())
+    }
+
     pub(super) fn reports(&mut self) -> Result<()> {
+        self.summaries()?;
         self.profiles()?;
         self.against_the_first_release()?;
         self.traces()?;

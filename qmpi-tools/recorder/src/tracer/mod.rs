@@ -1,6 +1,7 @@
 //! Writes calls and their messages as events, once for `trace` and `check` together.
 
 mod accesses;
+mod meetings;
 mod messages;
 mod partitions;
 mod skipped;
@@ -10,9 +11,11 @@ mod while_off;
 use crate::events::Events;
 use crate::recorder::GroupState;
 use crate::sites::SiteId;
+use meetings::Meetings;
+pub use meetings::may_meet;
 use messages::{matched, received, sent};
 use partitions::{PartitionedRequests, is_partitioned};
-use qmpi_records::events::{BLOCKING, Collective, Event, Readers, RequestId};
+use qmpi_records::events::{BLOCKING, Collective, Event, Meeting, Readers, RequestId};
 use qmpi_sdk::handles::{self, Key, Watcher};
 use qmpi_sdk::{Call, Function, Kind, Result, Role, Traits, Transfer, mpi, raw};
 use std::sync::atomic::AtomicU64;
@@ -63,6 +66,7 @@ pub struct Tracer {
     tags: Tags,
     next_request_ids: AtomicU64,
     partitioned: PartitionedRequests,
+    meetings: Meetings,
     while_off: WhileOff,
 }
 
@@ -73,6 +77,7 @@ impl Tracer {
             tags: Tags::default(),
             next_request_ids: 1.into(),
             partitioned: PartitionedRequests::default(),
+            meetings: Meetings::default(),
             while_off: WhileOff::default(),
         }));
         let key = Key::new(tracer)?;
@@ -113,6 +118,27 @@ impl Tracer {
         } else if let Some(transfer) = transfer {
             events.describe_comm(transfer.comm_id, || call.comm());
         }
+    }
+
+    /// Nothing is written while the trace is off.
+    fn write_meetings(&self, meetings: impl IntoIterator<Item = Meeting>, traced: Option<&Traced>) {
+        let Some(traced) = traced.filter(|traced| traced.readers.contains(Readers::TRACE)) else { return };
+        for meeting in meetings {
+            self.state
+                .with(|thread, _| thread.events.write_rare(Readers::TRACE, Event::Meeting(meeting, traced.request)));
+        }
+    }
+
+    /// For a call that [may meet](may_meet) other ranks, once it has been entered.
+    #[inline(never)]
+    pub fn meet_before(&self, call: &Call, traced: Option<Traced>) {
+        self.write_meetings(self.meetings.before(call), traced.as_ref());
+    }
+
+    /// For such a call that has succeeded, before it is left.
+    #[inline(never)]
+    pub fn meet_after(&self, call: &Call, traced: Option<Traced>) {
+        self.write_meetings(self.meetings.after(call), traced.as_ref());
     }
 
     #[inline(never)]
