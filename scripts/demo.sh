@@ -17,6 +17,7 @@ export OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy
 
 mkdir -p "$root/target/demo"
 cd "$root/target/demo"
+rm -rf qmpi-results
 mpicc -g -O2 "$(qmpi config --cflags)" "$root/examples-c/programs/heat.c" -o heat -ldl
 (set -x && qmpi run -t profile -t matrix -t trace -t check -t watchdog -- timeout 120 mpiexec -n 2 ./heat)
 qmpi report --format html -o report.html

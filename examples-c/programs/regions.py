@@ -1,8 +1,7 @@
 """Marks regions and records a value from Python. It runs without QMPI's library too."""
 
-from mpi4py import MPI
-
 import qmpi
+from mpi4py import MPI
 
 
 @qmpi.region("exchange")

@@ -62,7 +62,9 @@ class region:
         """Makes each call of the function a region."""
         suspends = (inspect.isgeneratorfunction, inspect.iscoroutinefunction, inspect.isasyncgenfunction)
         if any(test(function) for test in suspends):
-            raise TypeError("a generator or a coroutine returns before its body runs: use `with qmpi.region(...)` in it")
+            raise TypeError(
+                "a generator or a coroutine returns before its body runs: use `with qmpi.region(...)` in it"
+            )
 
         @functools.wraps(function)
         def inside_region(*arguments: Any, **keywords: Any) -> Any:

@@ -96,7 +96,9 @@ fn find_runs(path: &Path, depth: usize, runs: &mut Vec<RunFolder>, skipped: &mut
 /// Folders of one name are parts of one run, gathered from its hosts, unless they have the same files.
 fn join_parts(mut folders: Vec<RunFolder>) -> Vec<Vec<RunFolder>> {
     folders.sort_by_cached_key(|folder| (folder.name(), folder.0.clone()));
-    folders.dedup();
+    // A link, or a folder that is given twice, leads to the same run again.
+    let mut seen = FxHashSet::default();
+    folders.retain(|RunFolder(path)| seen.insert(path.canonicalize().unwrap_or(path.clone())));
     let mut runs = Vec::new();
     for namesakes in folders.chunk_by(|a, b| a.name() == b.name()) {
         let mut names = FxHashSet::default();

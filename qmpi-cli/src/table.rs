@@ -20,12 +20,13 @@ pub struct Layout {
 }
 
 /// A name in this many columns. If its beginning is that of another, its middle is left out.
-fn shortened(name: &str, others: &BTreeSet<&str>, width: usize) -> String {
+fn shortened<'a>(name: &'a str, others: &BTreeSet<&'a str>, width: usize) -> String {
     if measure_text_width(name) <= width {
         return name.into();
     }
+    let neighbours = [others.range::<&str, _>(..name).next_back(), others.range::<&str, _>(name..).nth(1)];
     let in_common = |other: &&str| name.chars().zip(other.chars()).take_while(|(a, b)| a == b).count();
-    let alike = others.iter().filter(|other| **other != name).map(in_common).max().unwrap_or(0);
+    let alike = neighbours.into_iter().flatten().map(in_common).max().unwrap_or(0);
     let whole_start = truncate_str(name, width, "~");
     if alike + 1 < whole_start.chars().count() {
         return whole_start.into();

@@ -12,7 +12,7 @@ fn planted_delays_are_found_at_their_lines() {
     for t in each_mpi() {
         t.program("faults")
             .run("qmpi run -t trace -- $MPIEXEC -n 2 ./faults delays")
-            .says(&["for a late sender, rank 0", "Load balance"]);
+            .says(&["of that is due to rank", "Load balance"]);
         let mut waits = t.report()["trace"]["waits"].as_array().unwrap().clone();
         // Each delay is a sleep of 0.3 s, which can only last longer.
         waits.retain(|wait| wait["seconds"].as_f64().unwrap() > 0.2 && wait["function"] != "MPI_Barrier");

@@ -70,7 +70,17 @@ fn waiting_is_followed_out_of_a_communicator() {
 #[test]
 fn the_slow_thread_is_the_cause() {
     for t in each_mpi() {
-        expect_cause(&traced(&t, 2, "threads"), json!([0, line("on the slow thread"), null]), 0.4);
+        let report = traced(&t, 2, "threads");
+        expect_cause(&report, json!([0, line("on the slow thread"), null]), 0.4);
+        let path = &report["trace"]["critical_path"];
+        assert!(path["ranks"][0]["rank"] == 0 && number(&path["imbalance_seconds"]) > 0.15, "{path}");
+    }
+}
+
+#[test]
+fn a_receive_that_is_posted_late_is_the_cause_of_what_its_sender_passes_on() {
+    for t in each_mpi() {
+        expect_cause(&traced(&t, 3, "posted_late"), json!([0, line("posted late"), null]), 0.65);
     }
 }
 

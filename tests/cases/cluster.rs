@@ -52,7 +52,7 @@ fn a_full_disk_stops_the_recording_and_not_the_job() {
         let job = "mount -t tmpfs -o size=256k tmpfs small && qmpi run -t profile:trace -o small -- $MPIEXEC -n 1 ./life many";
         let job = t.run(&format!("mkdir small && unshare --mount sh -c '{job}'"));
         assert_eq!(
-            job.says(&["when the disk was full", "MPI_Comm_rank 2000001"]).err.matches("stops recording").count(),
+            job.says(&["when the disk was full", "MPI_Comm_rank 2000000"]).err.matches("stops recording").count(),
             1
         );
         let job = "mount -t tmpfs -o size=4k tmpfs small && echo >small/full && qmpi run -t log\\(file\\) -o small -- $MPIEXEC -n 2 ./ring";

@@ -184,7 +184,7 @@ fn summary_adds_runs_up_and_names_a_damaged_one() {
     assert_eq!(groups("--by USER"), sorted(json!([[user, 3, 7], ["unknown", 1, 2]])));
     assert_eq!(groups("--since 2999/01/31"), json!([]));
     t.run("qmpi summary --by mpi").says(&["4 runs, and 1 skipped", "skipped qmpi-results/broken"]);
-    t.run("qmpi run -q -o one -- $MPIEXEC -n 2 ./heat");
+    t.run("qmpi run -q -o one -- $MPIEXEC -n 2 ./heat && ln -s $PWD/one/* link");
     let (group, report) = (&json_of(&t, "qmpi summary one")["groups"][0], json_of(&t, "qmpi report one"));
     let in_mpi: f64 = report["profile"]["rank_times"]
         .as_array()
@@ -197,6 +197,6 @@ fn summary_adds_runs_up_and_names_a_damaged_one() {
             && (group["mpi_seconds"].as_f64().unwrap() - in_mpi / 2.0).abs() < 1e-9,
         "{group}"
     );
-    assert_eq!(csv_of(&t, "qmpi summary one", &["key", "runs"]), json!([["./heat", "1"]]));
+    assert_eq!(csv_of(&t, "qmpi summary one ./one link", &["key", "runs"]), json!([["./heat", "1"]]));
     t.fails("qmpi summary --since soon").says(&["give a date"]);
 }

@@ -66,7 +66,7 @@ fn the_demo_runs_on_the_mpi_on_path_and_without_one() {
     for path in ["$PATH", "$PWD/bin"] {
         t.run(&format!("env -u LD_LIBRARY_PATH PATH={path} $ROOT/scripts/demo.sh")).says(&[
             "heat.c:",
-            "counter: rank 0",
+            "due to rank 1",
             "report.html",
         ]);
     }

@@ -141,7 +141,7 @@ fn the_conda_package_builds_and_runs_the_demo() {
     t.run("$ROOT/target/rattler-build/bin/rattler-build build --recipe source/packaging/conda --channel conda-forge --output-dir built");
     t.run("micromamba create --yes --quiet --prefix $PWD/conda --channel file://$PWD/built --channel conda-forge qmpi mpich");
     t.run("env -u LD_LIBRARY_PATH MPICH_CC=gcc LD_RUN_PATH=$PWD/conda/lib XDG_CACHE_HOME=/proc/none PATH=$PWD/conda/bin:/usr/bin:/bin source/scripts/demo.sh")
-        .says(&["heat.c:", "counter: rank 0", "report.html"]);
+        .says(&["heat.c:", "due to rank 1", "report.html"]);
     t.run("env -u PYTHONPATH PATH=/usr/bin:/bin conda/bin/python -c 'import qmpi; print(qmpi.load(\"source/target/demo/qmpi-results\"))'")
         .says(&["./heat on 2 ranks"]);
 }

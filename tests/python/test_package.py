@@ -67,7 +67,9 @@ class UnderTheProfile(unittest.TestCase):
     def test_regions_nest_and_belong_to_their_thread(self):
         regions = self.results.report["profile"]["regions"]
         barriers = {name: self.barriers(region) for name, region in regions.items()}
-        self.assertEqual(barriers, {"begun before MPI was loaded": 0, "größe": 3, "descend": 3, "left by an exception": 0})
+        self.assertEqual(
+            barriers, {"begun before MPI was loaded": 0, "größe": 3, "descend": 3, "left by an exception": 0}
+        )
 
     def test_every_end_has_its_beginning(self):
         self.assertEqual(self.results.report["run"]["notes"], [])

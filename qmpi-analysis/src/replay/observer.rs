@@ -55,6 +55,8 @@ pub trait Observer {
         Self::Attachment::default()
     }
     fn post(&mut self, at: At, request: RequestId) {}
+    /// The receive that has just been posted names its source and its tag, and will get this message.
+    fn answer(&mut self, at: At, sent: &Sent<Self::Attachment>) {}
     fn receive(&mut self, at: At, message: &Message, request: RequestId, matched: Matched<Self::Attachment>) {}
     fn probe(&mut self, at: At, sent: &Sent<Self::Attachment>) {}
     /// The id is the same on every member. There is none if the call cannot be paired with those of other ranks.

@@ -247,6 +247,9 @@ impl<'a, O: Observer> Player<'a, O> {
             Event::Post(message, request) => {
                 self.messages.post(at, &message, request);
                 self.observer.post(at, request);
+                if let Found::Recorded(sent) = self.messages.peek(Channel::into_rank(at.rank, &message), request) {
+                    self.observer.answer(at, sent);
+                }
             }
             Event::Receive(message, request) => {
                 let is_blocking = self.messages.is_only_probed(at.rank, request);

@@ -46,6 +46,9 @@ pub struct About {
     pub seconds: f64,
     /// How far the job has come.
     pub state: JobState,
+    /// It is unfinished, and nothing here tells whether it is running on its own hosts.
+    #[serde(skip)]
+    pub may_be_running: bool,
     /// There are none without a profile or a trace that has recorded a call.
     pub times: Option<Times>,
     /// The ranks that the report counts, if not all.
@@ -201,6 +204,8 @@ impl Facts {
         if run.ending().is_running {
             about.state = JobState::Running;
         }
+        about.may_be_running =
+            about.state == JobState::Unfinished && !run.has_alarm() && run.ending().is_unknown(&about.hosts);
         if run.selected.is_some() {
             about.processes.retain(|process| run.is_selected(process.rank));
             about.selected_ranks = Some(about.processes.iter().map(|process| process.rank).collect());

@@ -79,7 +79,8 @@ impl CriticalPath {
         let mut busy = vec![0f64; trace.processes.len()];
         for (thread, account) in trace.threads.iter().zip(accounts) {
             let lasted = account.ended.saturating_sub(account.began.unwrap_or(i64::MAX)) as f64;
-            busy[thread.process] = busy[thread.process].max((lasted - account.time.waiting) / 1e9);
+            busy[thread.process] =
+                busy[thread.process].max((lasted - account.time.waiting - account.waited_by_worker) / 1e9);
         }
         let seconds: f64 = ranks.iter().map(|part| part.seconds).sum();
         let imbalance_seconds = (seconds - busy.iter().sum::<f64>() / busy.len() as f64).max(0.0);

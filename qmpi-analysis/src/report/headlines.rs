@@ -52,6 +52,10 @@ fn incompleteness(run: &About) -> Vec<String> {
             let stay = stay.map_or(String::new(), |(who, stay)| format!(", with {who} {stay} so far"));
             lines.push(format!("The job is still running{stay}. What it has recorded until now is counted."));
         }
+        (_, stay) if run.may_be_running => {
+            let stay = stay.map_or(String::new(), |(who, stay)| format!(" It has had {who} {stay} or longer."));
+            lines.push(format!("The job is still running on other hosts, or was killed.{stay}"));
+        }
         (_, Some((who, stay))) => {
             lines.push(format!("The job hung or was cut short: {who} stood {stay}, and the call never returned."))
         }
@@ -59,7 +63,9 @@ fn incompleteness(run: &About) -> Vec<String> {
     }
     lines.extend(run.status.as_ref().and_then(|status| status.cycle_in_words()));
     if !run.incomplete_ranks.is_empty() && run.state != JobState::Running {
-        let why = if run.status.is_some() && run.problems.is_empty() {
+        let why = if run.may_be_running && run.problems.is_empty() {
+            "had not come to the end of MPI"
+        } else if run.status.is_some() && run.problems.is_empty() {
             "did not reach the end of MPI"
         } else {
             "did not finish, or not all of the records are there"

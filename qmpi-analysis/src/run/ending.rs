@@ -4,6 +4,7 @@ use super::{Run, RunFolder};
 use qmpi_records::cells::Flags;
 use qmpi_records::clock::Scale;
 use qmpi_records::{Gaps, Records, ResultFile};
+use std::collections::BTreeSet;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 /// The file in which `qmpi run` notes when such a job has ended, in nanoseconds since 1970.
@@ -18,8 +19,8 @@ pub struct Ending {
     pub this_host: String,
 }
 
-fn now() -> u64 {
-    SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_nanos() as u64
+fn nanoseconds(time: SystemTime) -> u64 {
+    time.duration_since(UNIX_EPOCH).unwrap_or_default().as_nanos() as u64
 }
 
 impl RunFolder {
@@ -30,11 +31,16 @@ impl RunFolder {
         records.into_iter().filter(|records| records.process.stopped == 0).collect()
     }
 
-    /// Notes that the job has ended just now, if it has failed or has left a process here unfinished.
-    pub fn note_end(&self, has_failed: bool) {
+    /// The ids of those processes.
+    pub fn unfinished_processes(&self) -> Vec<u64> {
+        self.unfinished_here().iter().map(|records| records.process.pid).collect()
+    }
+
+    /// Notes when the job has ended, if it has failed or has left a process here unfinished.
+    pub fn note_end(&self, time: SystemTime, has_failed: bool) {
         if has_failed || !self.unfinished_here().is_empty() {
-            // Without the file, calls that hung have only the time until their process last wrote.
-            let _ = std::fs::write(self.0.join(ENDED_FILE), format!("{}\n", now()));
+            // Without the file, calls that hung have only the time until their host last wrote its clock down.
+            let _ = std::fs::write(self.0.join(ENDED_FILE), format!("{}\n", nanoseconds(time)));
         }
     }
 }
@@ -42,18 +48,34 @@ impl RunFolder {
 impl Ending {
     pub(super) fn of(run: &Run) -> Ending {
         let this_host = std::fs::read_to_string("/proc/sys/kernel/hostname").unwrap_or_default().trim().into();
-        let mut ending = Ending { this_host, ..Ending::default() };
-        ending.is_running =
-            run.folders.iter().flat_map(RunFolder::unfinished_here).any(|records| ending.is_alive(&records));
         let noted =
             |RunFolder(path): &RunFolder| std::fs::read_to_string(path.join(ENDED_FILE)).ok()?.trim().parse().ok();
-        ending.until = if ending.is_running { Some(now()) } else { run.folders.iter().find_map(noted) };
+        let mut ending = Ending { this_host, until: run.folders.iter().find_map(noted), is_running: false };
+        if ending.until.is_none()
+            && run.folders.iter().flat_map(RunFolder::unfinished_here).any(|records| ending.is_alive(&records))
+        {
+            (ending.is_running, ending.until) = (true, Some(nanoseconds(SystemTime::now())));
+        }
         ending
     }
 
+    /// Whether a job with unfinished ranks on these hosts may be running there.
+    pub fn is_unknown(&self, hosts: &BTreeSet<String>) -> bool {
+        self.until.is_none() && !hosts.contains(&self.this_host)
+    }
+
+    /// Another process may have got its id since, so it must have this file mapped, or a twin.
     pub fn is_alive(&self, records: &Records) -> bool {
-        let maps = || std::fs::read_to_string(format!("/proc/{}/maps", records.process.pid)).unwrap_or_default();
-        let is_recording = || [".qrec", "qmpi-records"].iter().any(|mark| maps().contains(mark));
+        let is_recording = || {
+            let maps = std::fs::read_to_string(format!("/proc/{}/maps", records.process.pid)).unwrap_or_default();
+            let file = records.path().canonicalize().unwrap_or_default();
+            let has_twin = records.process.flags().contains(Flags::LAGGING);
+            if has_twin {
+                maps.contains("qmpi-records")
+            } else {
+                file.to_str().is_some_and(|file| !file.is_empty() && maps.contains(file))
+            }
+        };
         records.process.stopped == 0 && records.text(records.process.host) == self.this_host && is_recording()
     }
 

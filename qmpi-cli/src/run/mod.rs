@@ -19,7 +19,10 @@ use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Command, ExitCode};
 use std::time::SystemTime;
-use summary::{Ended, Runs};
+use summary::{Ended, RankWatch, Runs};
+
+/// Looking for an alarm asks the file system, so it is done less often than looking at the ranks.
+const LOOKS_BETWEEN_ALARMS: u64 = 5;
 
 /// Says why, and returns the status that a shell would.
 fn cannot_start(program: &OsStr, why: &std::io::Error) -> ExitCode {
@@ -99,16 +102,21 @@ pub fn run(RunFlags { tools, output, quiet, command }: &RunFlags) -> Result<Exit
     let runs = Runs { root, prefix: prefix + "-", since };
     let mut awaits_alarm =
         choices.iter().any(|choice| summary::recording_tool(choice) == Some(RecordingTool::Watchdog));
-    let watch_for_alarm = || {
-        if awaits_alarm && let Some(status) = runs.status_at_alarm() {
+    let mut ranks = RankWatch::default();
+    let watch = || {
+        ranks.look(&runs);
+        if awaits_alarm
+            && ranks.looks.is_multiple_of(LOOKS_BETWEEN_ALARMS)
+            && let Some(status) = runs.status_at_alarm()
+        {
             text::show(&format!("\n{status}\n"));
             awaits_alarm = false;
         }
     };
-    let status = job.wait(watch_for_alarm).context("cannot wait for the job")?;
+    let status = job.wait(watch).context("cannot wait for the job")?;
     // A script may have gone on long after its job, and one rank does not know when the others end.
     if own_rank.is_none() && (has_launcher || host.executable(&command[0]) == Some(Executable::MpiProgram)) {
-        runs.note_end(!status.success());
+        runs.note_end(&ranks, !status.success());
     }
     // A summary stores them too, but there is none of the tools that the program or the site has added.
     if *quiet || !choices.iter().any(summary::records) {

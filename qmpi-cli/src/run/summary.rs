@@ -31,9 +31,9 @@ impl Runs {
     }
 
     /// Lets the calls that hung have their time.
-    pub fn note_end(&self, has_failed: bool) {
+    pub fn note_end(&self, watch: &RankWatch, has_failed: bool) {
         for folder in self.folders() {
-            folder.note_end(has_failed);
+            folder.note_end(watch.first_loss.unwrap_or_else(SystemTime::now), has_failed);
         }
     }
 
@@ -57,6 +57,30 @@ impl Runs {
         let has_ended = |folder| results::open(folder).is_ok_and(|run| run.has_ended());
         while !self.folders().into_iter().all(has_ended) && Instant::now() < deadline {
             std::thread::sleep(Duration::from_millis(50));
+        }
+    }
+}
+
+/// Notices when the first rank on this host dies unfinished. A launcher may take a second longer to end the job, which
+/// must not count as time in MPI.
+#[derive(Default)]
+pub struct RankWatch {
+    processes: Vec<u64>,
+    pub looks: u64,
+    first_loss: Option<SystemTime>,
+}
+
+impl RankWatch {
+    /// The result files are read ever more rarely, and when a process has gone.
+    pub fn look(&mut self, runs: &Runs) {
+        let has_any_gone =
+            |processes: &[u64]| processes.iter().any(|id| !PathBuf::from(format!("/proc/{id}")).exists());
+        self.looks += 1;
+        if self.first_loss.is_none() && (self.looks.is_power_of_two() || has_any_gone(&self.processes)) {
+            let unfinished = || Vec::from_iter(runs.folders().iter().flat_map(RunFolder::unfinished_processes));
+            self.processes = unfinished();
+            // A process may have finished and gone between the two steps.
+            self.first_loss = (has_any_gone(&self.processes) && has_any_gone(&unfinished())).then(SystemTime::now);
         }
     }
 }

@@ -112,7 +112,7 @@ impl Job {
         }
     }
 
-    /// Calls `meanwhile` twice a second.
+    /// Calls `meanwhile` ten times a second.
     pub fn wait(mut self, mut meanwhile: impl FnMut()) -> io::Result<ExitStatus> {
         loop {
             if let Some(status) = self.child.try_wait()? {
@@ -121,7 +121,7 @@ impl Job {
                 self.blocked_before.apply(libc::SIG_SETMASK);
                 return Ok(status);
             }
-            match self.awaited.take(Duration::from_millis(500)) {
+            match self.awaited.take(Duration::from_millis(100)) {
                 Some(info) => self.pass_on(&info),
                 None => meanwhile(),
             }

@@ -62,8 +62,9 @@ impl Cells {
     }
 }
 
-/// What a thread's calls in progress use while they hold no other of its state.
+/// What a thread's calls in progress use while they hold no other of its state. It has cache lines of its own.
 #[derive(Default)]
+#[repr(align(128))]
 struct Clockwork {
     /// The ticks of all its finished calls.
     spent: AtomicU64,

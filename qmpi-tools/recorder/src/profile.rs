@@ -69,7 +69,7 @@ impl Profile {
                 cells = self.state.with(|thread, _| self.cells(thread, row)).flatten().unwrap_or(cells);
             }
             if transfer.function().is(Traits::COLLECTIVE) {
-                self.count_aside(SideCount::StartedCollectives, transfer.bytes() as i64);
+                self.count_aside(SideCount::StartedCollectives, transfer.bytes());
             }
             self.count_start(&transfer, cells, |key| key.set(Kind::Request, &mut { request }, row.pack()));
         }

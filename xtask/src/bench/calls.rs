@@ -183,8 +183,10 @@ impl Bench {
             Some(2.0),
         );
         self.ratio("An attribute among 100,000 live requests / among none", (crowded.0, marked.0), "ns", Some(1.1));
-        let [region] = self
-            .measure(3, ["PYTHONPATH=$ROOT/python with profile $ROOT/target/venv/bin/python $ROOT/bench/regions.py"])?;
+        let [region] = self.measure(
+            3,
+            ["PYTHONPATH=$ROOT/python with profile $ROOT/target/venv/bin/python $ROOT/bench/region_cost.py"],
+        )?;
         self.ratio("A Python region under `profile` / an empty `with`", (region.0, region.1), "ns", Some(3.0));
         Ok(())
     }

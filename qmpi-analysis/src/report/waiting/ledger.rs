@@ -56,6 +56,8 @@ pub struct Account {
     pub history: History,
     pub steps: Steps,
     pub path: PathEnd,
+    /// The nanoseconds of waiting of the thread whose path it has taken over at the end.
+    pub waited_by_worker: f64,
     /// When MPI had come up, or else the time of its first event.
     pub began: Option<i64>,
     /// When it began to end MPI, or else the time of its last event.
@@ -113,6 +115,7 @@ impl<'a> Ledger<'a> {
             history: History::new(history_length, i64::MAX),
             steps: Steps::default(),
             path: PathEnd::default(),
+            waited_by_worker: 0.0,
             began: None,
             ended: i64::MIN,
             region: 0,

@@ -23,6 +23,9 @@ use rustc_hash::FxHashMap;
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
+/// In nanoseconds. A receive that is posted this soon after a needed message was sent has not kept the call any longer.
+const POST_MARGIN: i64 = 20_000;
+
 /// A call that has returned, and whose sends may yet turn out to have waited.
 struct Finished {
     at: At,
@@ -70,7 +73,12 @@ struct Latest(Option<(WaitKind, Arrival)>);
 impl Latest {
     #[inline(always)]
     fn offer(&mut self, own_rank: u32, kind: WaitKind, arrival: &Arrival) {
-        if arrival.rank != own_rank && self.0.as_ref().is_none_or(|(_, latest)| latest.time < arrival.time) {
+        let weight = |kind, arrival: &Arrival| {
+            arrival.time.saturating_sub(if kind == WaitKind::LateReceiver { POST_MARGIN } else { 0 })
+        };
+        if arrival.rank != own_rank
+            && self.0.as_ref().is_none_or(|(known, latest)| weight(*known, latest) < weight(kind, arrival))
+        {
             self.0 = Some((kind, arrival.clone()));
         }
     }
@@ -83,6 +91,7 @@ pub struct WaitFinder<'a> {
     /// The names of regions. Their numbers count from 1.
     pub regions: FxHashMap<String, u32>,
     sites: &'a Sites,
+    trace: &'a Trace<'a>,
     /// When the first process began.
     start: i64,
     threads: Vec<Thread>,
@@ -96,13 +105,14 @@ pub struct WaitFinder<'a> {
 }
 
 impl<'a> WaitFinder<'a> {
-    pub fn new(trace: &Trace, sites: &'a Sites, ledger: Ledger<'a>) -> WaitFinder<'a> {
+    pub fn new(trace: &'a Trace<'a>, sites: &'a Sites, ledger: Ledger<'a>) -> WaitFinder<'a> {
         WaitFinder {
             calls: 0,
             messages: 0,
             ledger,
             regions: FxHashMap::default(),
             sites,
+            trace,
             start: trace.span().start,
             threads: trace.threads.iter().map(|_| Thread::default()).collect(),
             main_threads: vec![None; trace.processes.len()],
@@ -145,6 +155,19 @@ impl<'a> WaitFinder<'a> {
             let (history, account) =
                 (History::new(self.ledger.history_length, self.start), &mut self.ledger.accounts[at.thread]);
             (account.began, account.history, account.path) = (Some(at.time), history, PathEnd::starting(at.time));
+        }
+    }
+
+    /// A thread that ends MPI has first waited for those that have communicated later than it has.
+    #[cold]
+    fn join_workers(&mut self, at: At) {
+        let threads = &self.trace.threads;
+        let own = threads.partition_point(|thread| thread.process < at.process)
+            ..threads.partition_point(|thread| thread.process <= at.process);
+        let accounts = &mut self.ledger.accounts;
+        if let Some(last) = own.max_by_key(|&thread| accounts[thread].ended).filter(|&last| last != at.thread) {
+            (accounts[at.thread].path, accounts[at.thread].waited_by_worker) =
+                (accounts[last].path.clone(), accounts[last].time.waiting);
         }
     }
 
@@ -253,6 +276,9 @@ impl Observer for WaitFinder<'_> {
             thread.polling = None;
             self.end_work(at, at.time);
         }
+        if used_for == Use::End {
+            self.join_workers(at);
+        }
     }
 
     /// A query, and a poll that finds nothing, count as part of the work around them.
@@ -324,6 +350,10 @@ impl Observer for WaitFinder<'_> {
 
     fn post(&mut self, at: At, request: RequestId) {
         self.posted.insert((at.rank, request), self.ledger.arrival(at));
+    }
+
+    fn answer(&mut self, at: At, sent: &Sent<Self::Attachment>) {
+        sent.attachment.borrow_mut().posted = Some(self.ledger.arrival(at));
     }
 
     #[inline]

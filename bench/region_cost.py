@@ -7,9 +7,8 @@ import timeit
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from mpi4py import MPI
-
 import qmpi
+from mpi4py import MPI
 
 TURNS, CALLS = 15, 100_000
 
