@@ -5,6 +5,7 @@ use crate::report::{Instance, Report, Totals, calls, json_number, rank_tables};
 use crate::run::Run;
 use crate::scan::{Purpose, Recorded, scan};
 use crate::sites::{Site, Sites};
+use qmpi_records::cells::TABLE_COLUMNS;
 use serde_json::{Map, Value, json};
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -152,7 +153,7 @@ fn rank_lines(Recorded { records, sites: local }: &Recorded, sites: &[Arc<Site>]
 
 fn rank_rows(Recorded { records, .. }: &Recorded, name: &str, columns: usize) -> Vec<Vec<Value>> {
     let rows = rank_tables(records).into_iter().filter(|table| table.name == name).flat_map(|table| table.rows);
-    let row = |(key, sums): (&str, [f64; _])| {
+    let row = |(key, sums): (&str, [f64; TABLE_COLUMNS])| {
         [json!(records.rank()), json!(key)].into_iter().chain(sums.map(json_number)).take(columns).collect()
     };
     rows.map(row).collect()
