@@ -30,7 +30,8 @@ fn expect_petscs_lines(t: &Case, flags: &str) {
 }
 
 fn expect_h5pys_lines(t: &Case, python: &str) {
-    t.run(&format!("qmpi run -- $MPIEXEC -n 2 {python} $FIXTURES/write_hdf5.py")).says(&["write_hdf5.py:", "out.h5"]);
+    t.run(&format!("qmpi run -- $MPIEXEC -n 2 {python} $FIXTURES/write_hdf5.py && qmpi report"))
+        .says(&["write_hdf5.py:", "out.h5"]);
     let (profile, line) = (&t.report()["profile"], |mark| line_of("write_hdf5.py", mark));
     let at = |function, mark| {
         let lines = columns_for(&profile["lines"], function, &["line", "file", "via", "calls", "bytes"]);

@@ -32,7 +32,7 @@ fn every_result_names_the_users_line_and_its_region() {
     for t in each_mpi() {
         layered(&t, "-g", "-g");
         let lead = format!("layered.cpp:{} solver::Grid::settle > MPI_Barrier 2", line("the late one"));
-        t.run("qmpi run -t profile:trace:check -- $MPIEXEC -n 2 ./layered").says(&[&lead]);
+        t.run("qmpi run -t profile:trace:check -- $MPIEXEC -n 2 ./layered && qmpi report").says(&[&lead]);
         let (report, via) = (t.report(), "solver::Grid::settle");
         let lines = json!([[line("inlined"), via, 6], [line("the first"), via, 2], [line("the late one"), via, 2]]);
         assert_eq!(columns_for(&report["profile"]["lines"], "Barrier", &["line", "via", "calls"]), lines);
@@ -133,7 +133,7 @@ fn each_caller_of_a_fortran_wrapper_has_its_own_path() {
 fn calls_are_broken_down_by_communicator() {
     let made = |function: &str, mark| format!("MPI_Comm_{function} at subjects.c:{}", line_of("subjects.c", mark));
     for t in each_mpi() {
-        t.program("subjects").run("qmpi run -- $MPIEXEC -n 2 ./subjects").says(&["rows 2 200 1.56 KiB"]);
+        t.program("subjects").run("qmpi run -- $MPIEXEC -n 2 ./subjects && qmpi report").says(&["rows 2 200 1.56 KiB"]);
         let communicators = &t.report()["profile"]["communicators"];
         let expected = json!([
             ["MPI_COMM_WORLD", 2, 202, 808],

@@ -11,6 +11,8 @@ const MAX_CPUS: u32 = 1 << 13;
 const LEAST_QUEUED: f64 = 0.15;
 /// Ranks that use less of their CPUs' time than this were kept from running by something else.
 const LEAST_USE: f64 = 0.7;
+/// In seconds. A rank's CPU time may include this much from before MPI came up.
+const START_UP: f64 = 1.0;
 /// In seconds. In a shorter run, one turn of the scheduler would decide.
 const SHORTEST_RUN: f64 = 0.1;
 
@@ -55,7 +57,11 @@ pub fn shared_cpus(processes: &[Process], weights: &BTreeMap<u32, f64>, run_seco
     }
     let is_crowded = |Sharers { cpus, processes }: &Sharers| {
         let used: f64 = processes.iter().filter_map(|process| process.cpu_seconds).sum();
-        processes.len() > 1 && used >= LEAST_USE * cpus.len() as f64 * run_seconds
+        // With a CPU for each rank, only their own threads can crowd them.
+        let has_threads = used > processes.len() as f64 * (run_seconds + START_UP);
+        processes.len() > 1
+            && (processes.len() > cpus.len() || has_threads)
+            && used >= LEAST_USE * cpus.len() as f64 * run_seconds
     };
     let crowded: Vec<Sharers> = by_host.values().flat_map(|host| sharers(host)).filter(is_crowded).collect();
     let weight = |group: &Sharers| group.processes.iter().map(|process| weighted(process)).sum::<f64>();
@@ -92,4 +98,7 @@ fn sharing_is_named_only_if_it_has_held_up_the_ranks_that_the_job_waits_for() {
             .starts_with("The CPUs are oversubscribed: ranks 0-1 share 1 CPU on node, and waited for one for 50.0%")
     );
     assert_eq!(headline(2), None);
+    assert_eq!(shared_cpus(&[process(0, "0-1", 0.25), process(1, "0-1", 0.25)], &[(0, 1.0)].into(), 1.0), None);
+    let threaded = |rank| Process { cpu_seconds: Some(4.0), ..process(rank, "0-7", 0.5) };
+    assert!(shared_cpus(&[threaded(0), threaded(1)], &[(0, 1.0)].into(), 1.0).unwrap().contains("bindings overlap"));
 }
