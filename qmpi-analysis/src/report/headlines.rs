@@ -98,8 +98,8 @@ fn causes(trace: &Waits, total: f64) -> Vec<String> {
     for cause in &trace.causes {
         by_line.entry((&cause.site, cause.in_call)).or_default().push(cause);
     }
-    let with_sum = |rows: Vec<&'_ CauseRow>| rows.iter().map(|row| row.seconds).sum::<f64>();
-    let mut lines: Vec<_> = by_line.into_iter().map(|(line, rows)| (with_sum(rows.clone()), line, rows)).collect();
+    let sum = |rows: &[&CauseRow]| rows.iter().map(|row| row.seconds).sum::<f64>();
+    let mut lines: Vec<_> = by_line.into_iter().map(|(line, rows)| (sum(&rows), line, rows)).collect();
     lines.retain(|&(caused, (site, _), _)| {
         caused > LEAST_IMBALANCE.max(LEAST_CAUSED * total) && !site.used_for.is_life_cycle()
     });

@@ -16,13 +16,16 @@ pub struct CurrentCall {
     pub cell: &'static Live<cells::CurrentCall>,
 }
 
+/// Whether a function hands out a communicator, a window or a file.
+#[inline(always)]
+pub fn outputs_shared_handle(function: Function) -> bool {
+    let is_shared = |kind| matches!(kind, Kind::Comm | Kind::Win | Kind::File);
+    function.parameters().iter().any(|parameter| parameter.output && is_shared(parameter.kind))
+}
+
 /// Whether every member of the call's communicator has to make the call before it returns.
 fn waits_for_members(function: Function) -> bool {
-    let is_made_together = |kind| matches!(kind, Kind::Comm | Kind::Win | Kind::File);
-    let makes_together = || {
-        function != Function::COMM_CREATE_GROUP
-            && function.parameters().iter().any(|parameter| parameter.output && is_made_together(parameter.kind))
-    };
+    let makes_together = || function != Function::COMM_CREATE_GROUP && outputs_shared_handle(function);
     !function.is(Traits::NONBLOCKING) && (function.is(Traits::COLLECTIVE) || makes_together())
 }
 

@@ -3,6 +3,7 @@
 //! The members of a communicator, a file or a window make its collective calls in the same order, so each counts them
 //! alone. They count while the trace is off too.
 
+use crate::current_call::outputs_shared_handle;
 use parking_lot::Mutex;
 use qmpi_records::events::{Meeting, Part};
 use qmpi_sdk::{Address, Call, Function, Handle, Kind, Role, Traits, args, mpi};
@@ -105,10 +106,7 @@ struct Counts {
 pub struct Meetings(Mutex<Counts>);
 
 fn makes_together(function: Function) -> bool {
-    let is_shared = |kind| matches!(kind, Kind::Comm | Kind::Win | Kind::File);
-    function.is(Traits::MAKES)
-        && function != Function::COMM_CREATE_GROUP
-        && function.parameters().iter().any(|parameter| parameter.output && is_shared(parameter.kind))
+    function.is(Traits::MAKES) && function != Function::COMM_CREATE_GROUP && outputs_shared_handle(function)
 }
 
 #[inline(always)]

@@ -8,6 +8,7 @@ mod skipped;
 mod tags;
 mod while_off;
 
+use crate::current_call::outputs_shared_handle;
 use crate::events::Events;
 use crate::recorder::GroupState;
 use crate::sites::SiteId;
@@ -237,10 +238,7 @@ impl Tracer {
 /// Whether [`Tracer::describe_made`] has anything to say about a function. The copy of `MPI_Comm_idup` is not ready yet.
 #[inline(always)]
 pub fn makes_described(function: Function) -> bool {
-    let is_described = |kind| matches!(kind, Kind::Comm | Kind::Win | Kind::File);
-    function.is(Traits::MAKES)
-        && !function.is(Traits::MAKES_REQUEST)
-        && function.parameters().iter().any(|parameter| parameter.output && is_described(parameter.kind))
+    function.is(Traits::MAKES) && !function.is(Traits::MAKES_REQUEST) && outputs_shared_handle(function)
 }
 
 /// Where and when a call begins. The function comes apart from the call, so that the compiler may know it.
