@@ -62,3 +62,4 @@ lint:
 	target/venv/bin/ruff check .
 	target/venv/bin/ruff format --check --exclude '*.md' .
 	target/venv/bin/mypy --strict python/qmpi bench examples-c
+	npm run --silent --prefix web lint

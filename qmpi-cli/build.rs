@@ -11,10 +11,20 @@ fn files(folder: &Path) -> Vec<PathBuf> {
     paths.into_iter().flat_map(|path| if path.is_dir() { files(&path) } else { vec![path] }).collect()
 }
 
+/// Lists the report page's modules, for `src/page.rs`.
+fn list_modules(folder: &Path, out: &Path) {
+    println!("cargo::rerun-if-changed={}", folder.display());
+    let modules = files(folder).into_iter().filter(|path| path.extension().is_some_and(|ending| ending == "js"));
+    let entries: String =
+        modules.map(|path| format!("({:?}, include_str!({path:?})),", path.strip_prefix(folder).unwrap())).collect();
+    fs::write(out.join("modules.rs"), format!("&[{entries}]")).unwrap();
+}
+
 fn main() {
     let manifest = PathBuf::from(env::var_os("CARGO_MANIFEST_DIR").unwrap());
     let root = manifest.parent().unwrap();
     let out = PathBuf::from(env::var_os("OUT_DIR").unwrap());
+    list_modules(&root.join("web/src"), &out);
     for input in [
         "qmpi-core",
         "qmpi-loader",

@@ -17,10 +17,11 @@ wants() { [[ $parts = *" $1 "* ]]; }
 
 packages=()
 if wants test || wants bench || wants arm; then packages+=(mpich libmpich-dev openmpi-bin libopenmpi-dev gfortran g++); fi
-if wants test || wants bench; then packages+=(eztrace lammps lammps-examples libpetsc-real-dev pkg-config); fi
+if wants test || wants bench; then packages+=(eztrace lammps lammps-examples libpetsc-real-dev pkg-config chromium); fi
+if { wants test || wants bench; } && ! command -v npm >/dev/null; then packages+=(npm); fi
 if wants test; then
     packages+=(libclang-dev libunwind-dev otf2-tools libotf2-trace-dev hpcc quantum-espresso quantum-espresso-data
-        chromium valgrind cmake python3-h5py-mpi iproute2 tcl git python3-venv)
+        valgrind cmake python3-h5py-mpi iproute2 tcl git python3-venv)
 fi
 if wants portable; then
     other=$([ "$(uname -m)" = aarch64 ] && echo x86-64:amd64 || echo aarch64:arm64)
@@ -77,6 +78,11 @@ fi
 if wants arm; then scripts/arm/root.sh; fi
 mpi4py=4.1.2
 if wants test || wants bench; then from_pypi target/venv "mpi4py==$mpi4py" duckdb otf2 perfetto protobuf ruff mypy setuptools; fi
+if { wants test || wants bench; } && command -v npm >/dev/null && ! cmp -s web/package-lock.json web/node_modules/installed; then
+    echo "Installing the page's test tools from npm into web/node_modules"
+    npm ci --silent --prefix web
+    cp web/package-lock.json web/node_modules/installed
+fi
 wants test || exit 0
 
 # The tests take this file for the sign to use conda-forge's MPIs.

@@ -2,11 +2,10 @@
 
 use crate::flags::{DiffFlags, DiffFormat, RunFolders};
 use crate::report::quantity;
-use crate::results;
 use crate::table::Layout;
 use crate::text::{self, wrap};
+use crate::{page, results};
 use anyhow::{Result, bail};
-use html_escape::encode_text;
 use qmpi_analysis::diff::{Both, Change, Diff, Figures, Named};
 use qmpi_analysis::report::{Report, Timelines};
 use qmpi_analysis::words::{count, number, percent, seconds, several};
@@ -19,13 +18,11 @@ const FIGURES: [&str; 5] = ["old calls", "new calls", "old time", "new time", "c
 
 /// A title that starts with `<` is that of a column of names.
 struct Section {
-    heading: &'static str,
     titles: Vec<&'static str>,
     rows: Vec<Vec<String>>,
 }
 
 fn section<Name>(
-    heading: &'static str,
     titles: &[&'static str],
     changes: &[Change<Name>],
     names: impl Fn(&Change<Name>) -> Vec<String>,
@@ -38,12 +35,12 @@ fn section<Name>(
             [both(|figures| count(figures.total.calls)), both(|figures| seconds(figures.rank_seconds))].concat();
         [names(change), figures, vec![format!("{sign}{}", seconds(change.change_seconds.abs()))]].concat()
     };
-    Section { heading, titles: [titles, &FIGURES].concat(), rows: changes.iter().map(row).collect() }
+    Section { titles: [titles, &FIGURES].concat(), rows: changes.iter().map(row).collect() }
 }
 
 fn sections(diff: &Diff) -> [Section; 4] {
     let name = |change: &Change<Named>| vec![change.name.name.clone()];
-    let lines = section("By line", &["<line", "<function"], &diff.lines, |Change { name: site, figures, .. }| {
+    let lines = section(&["<line", "<function"], &diff.lines, |Change { name: site, figures, .. }| {
         let old = figures.old.as_ref().and_then(|old| old.line).filter(|&old| Some(old) != site.line);
         vec![site.place() + &old.map_or(String::new(), |old| format!(" (was {old})")), site.call()]
     });
@@ -52,17 +49,8 @@ fn sections(diff: &Diff) -> [Section; 4] {
             [change.sums.old, change.sums.new].map(|sum| sum.map_or("-".into(), |sum| quantity(&change.column, sum)));
         vec![change.table.clone(), change.key.clone(), change.column.clone(), old, new]
     });
-    let tables = Section {
-        heading: "The tools' own tables",
-        titles: vec!["<table", "<row", "<column", "old", "new"],
-        rows: numbers.collect(),
-    };
-    [
-        lines,
-        section("By region", &["<region"], &diff.regions, name),
-        section("By function", &["<function"], &diff.functions, name),
-        tables,
-    ]
+    let tables = Section { titles: vec!["<table", "<row", "<column", "old", "new"], rows: numbers.collect() };
+    [lines, section(&["<region"], &diff.regions, name), section(&["<function"], &diff.functions, name), tables]
 }
 
 fn sentences(diff: &Diff) -> Vec<String> {
@@ -90,37 +78,14 @@ fn sentences(diff: &Diff) -> Vec<String> {
 }
 
 fn as_text(diff: &Diff, layout: Layout) -> String {
-    let tables = sections(diff).map(|Section { titles, rows, .. }| layout.table(&titles, rows.into_iter(), ROWS));
+    let tables = sections(diff).map(|Section { titles, rows }| layout.table(&titles, rows.into_iter(), ROWS));
     sentences(diff).iter().map(|sentence| wrap("", sentence)).chain(tables).collect()
 }
 
 fn as_page(diff: &Diff) -> String {
-    let sentences: String =
-        sentences(diff).iter().map(|sentence| format!("<p>{}</p>", encode_text(sentence))).collect();
-    let mut body = format!("<header><h1>What has changed</h1>{sentences}</header>\n");
-    for Section { heading, titles, rows } in sections(diff).into_iter().filter(|section| !section.rows.is_empty()) {
-        let cell = |tag: &str, title: &str, text: &str| {
-            format!(
-                "<{tag}{}>{}</{tag}>",
-                if title.starts_with('<') { " class=\"text\"" } else { "" },
-                encode_text(text)
-            )
-        };
-        let head: String = titles.iter().map(|title| cell("th", title, title.trim_start_matches('<'))).collect();
-        let row = |row: &Vec<String>| {
-            format!(
-                "<tr>{}</tr>\n",
-                String::from_iter(titles.iter().zip(row).map(|(title, text)| cell("td", title, text)))
-            )
-        };
-        body += &format!(
-            "<section><h2>{heading}</h2><table><tr>{head}</tr>\n{}</table></section>\n",
-            String::from_iter(rows.iter().map(row))
-        );
-    }
-    include_str!("../templates/diff.html")
-        .replace("@STYLE@", include_str!("../templates/report.css"))
-        .replace("@BODY@", &body)
+    let sentences = sentences(diff);
+    let data = serde_json::json!({"kind": "diff", "sentences": sentences, "diff": diff});
+    page::assemble("QMPI: what has changed", &Vec::from_iter(sentences.iter().map(String::as_str)), &data)
 }
 
 pub fn write(flags: &DiffFlags) -> Result<ExitCode> {

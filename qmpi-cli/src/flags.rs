@@ -1,9 +1,10 @@
 //! The command line. Its comments are the text of `--help` and of the manual pages.
 
 use clap::{Args, Parser, ValueEnum};
+use qmpi_analysis::report::timeline::Window;
 use qmpi_select::spec::Ranks;
 use std::num::NonZeroUsize;
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 use std::{ffi::OsString, path::PathBuf};
 
 const USAGE: &str = "qmpi run [-t TOOL]... -- mpiexec -n 4 ./app\n       qmpi <COMMAND>";
@@ -116,6 +117,12 @@ pub struct ReportFlags {
     /// Count only these world ranks, such as 0-3,8
     #[arg(long, value_name = "LIST")]
     pub ranks: Option<Ranks>,
+    /// Give the page's timeline only this part of the trace, such as 10s-12.5s or 2min-
+    #[arg(long, value_name = "FROM-TO", value_parser = parse_window, allow_hyphen_values = true)]
+    pub window: Option<Window>,
+    /// Put the text of your own source files into the page
+    #[arg(long)]
+    pub source: bool,
     #[command(flatten)]
     pub layout: LayoutFlags,
 }
@@ -128,6 +135,21 @@ pub struct LayoutFlags {
     /// Cut no name to fit 100 columns
     #[arg(long)]
     pub wide: bool,
+}
+
+/// A number alone is seconds.
+fn parse_duration(text: &str) -> Result<Duration, String> {
+    let text = text.trim().to_lowercase();
+    let with_unit = if text.ends_with(|c: char| c.is_ascii_digit()) { format!("{text}s") } else { text.clone() };
+    humantime::parse_duration(&with_unit).map_err(|_| format!("`{text}` is no time such as 10s, 250ms or 2min"))
+}
+
+fn parse_window(text: &str) -> Result<Window, String> {
+    let ends = ["..", "-", ":", ","].iter().find_map(|separator| text.split_once(separator));
+    let (from, until) = ends.ok_or("give a start and an end, such as 10s-12.5s")?;
+    let or_open = |text: &str, open| if text.trim().is_empty() { Ok(open) } else { parse_duration(text) };
+    let window = Window { from: or_open(from, Window::ALL.from)?, until: or_open(until, Window::ALL.until)? };
+    if window.from < window.until { Ok(window) } else { Err("the window must end after it begins".into()) }
 }
 
 fn parse_percent(text: &str) -> Result<f64, &'static str> {
@@ -268,4 +290,14 @@ pub enum ExportFormat {
 pub enum Language {
     C,
     Rust,
+}
+
+#[test]
+fn a_window_is_read_as_people_type_it() {
+    let window = Ok(Window { from: Duration::from_millis(1500), until: Duration::from_secs(120) });
+    for text in ["1.5-120", " 1500 MS .. 2min ", "1.5s:2m", "1.5,120s"] {
+        assert_eq!(parse_window(text), window, "{text}");
+    }
+    assert_eq!(parse_window("-"), Ok(Window::ALL));
+    assert!(["2-1", "3", "1-soon"].map(parse_window).iter().all(Result::is_err));
 }

@@ -18,6 +18,8 @@ mod tools;
 
 mod results;
 
+mod page;
+
 mod status;
 
 mod report;

@@ -45,7 +45,7 @@ fn a_tools_table_is_merged_and_appears_everywhere() {
         );
         t.run("qmpi run -q -o three -t ./libtally.so -- $MPIEXEC -n 3 ./ring && qmpi diff qmpi-results three")
             .says(&["tally.seen MPI_Send calls 20 30"]);
-        assert!(!t.run("qmpi diff qmpi-results three --format html").says(&["&lt;b&gt;"]).out.contains("<b>"));
+        assert!(!t.run("qmpi diff qmpi-results three --format html").says(&["u003cb>"]).out.contains("<b>"));
     }
 }
 

@@ -54,7 +54,7 @@ pub trait Observer {
     fn send(&mut self, at: At, message: &Message, id: u64, request: RequestId) -> Self::Attachment {
         Self::Attachment::default()
     }
-    fn post(&mut self, at: At, request: RequestId) {}
+    fn post(&mut self, at: At, message: &Message, request: RequestId) {}
     /// The receive that has just been posted names its source and its tag, and will get this message.
     fn answer(&mut self, at: At, sent: &Sent<Self::Attachment>) {}
     fn receive(&mut self, at: At, message: &Message, request: RequestId, matched: Matched<Self::Attachment>) {}
@@ -70,6 +70,8 @@ pub trait Observer {
     /// The call is about to return an error.
     fn fail(&mut self, at: At) {}
     fn done(&mut self, at: At, request: RequestId) {}
+    /// The thread has no more events. The calls and regions that it is still in are left next.
+    fn events_end(&mut self, at: At) {}
     /// At the end, for each message that nothing has received or could have.
     fn unreceived(&mut self, sent: Sent<Self::Attachment>) {}
 }

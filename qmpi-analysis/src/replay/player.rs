@@ -154,6 +154,7 @@ impl<'a, O: Observer> Player<'a, O> {
             .map(|tick| self.trace.clock(process.host).wall_time(tick).saturating_add(self.offsets[process.host]));
         self.lanes[thread].at.time = lane.at.time.max(end.unwrap_or(i64::MIN));
         let at = self.lanes[thread].at;
+        self.observer.events_end(at);
         self.unwind_to(at, 0);
         if let Some(threads_left) = self.senders.get_mut(&at.rank) {
             *threads_left = threads_left.saturating_sub(1);
@@ -246,7 +247,7 @@ impl<'a, O: Observer> Player<'a, O> {
             Event::Send(message, request) => self.play_send(at, message, request),
             Event::Post(message, request) => {
                 self.messages.post(at, &message, request);
-                self.observer.post(at, request);
+                self.observer.post(at, &message, request);
                 if let Found::Recorded(sent) = self.messages.peek(Channel::into_rank(at.rank, &message), request) {
                     self.observer.answer(at, sent);
                 }

@@ -38,6 +38,14 @@ impl Process {
         (process.stopped == 0 && was_recording).then_some(process.last_tick)
     }
 
+    /// Whether it may have made calls after its last event.
+    pub fn has_lost_its_end(&self) -> bool {
+        let process = &self.records.process;
+        process.stopped == 0
+            || process.flags().intersects(Flags::CAPPED | Flags::DISK_FULL)
+            || self.records.damage().is_some()
+    }
+
     pub fn was_paused(&self) -> bool {
         self.records.process.flags().contains(Flags::PAUSED)
     }

@@ -1,5 +1,6 @@
 //! What every process's records say, whatever their tool.
 
+use super::headline::Headline;
 use super::launch::{Launch, Process};
 use super::spread::Efficiency;
 use crate::run::Run;
@@ -63,7 +64,7 @@ pub struct About {
     /// What else the user should know.
     pub notes: Vec<String>,
     /// The few things that matter most.
-    pub headlines: Vec<String>,
+    pub headlines: Vec<Headline>,
     /// In the order of the ranks.
     pub processes: Vec<Process>,
     /// Where the ranks stood, if the run is incomplete.

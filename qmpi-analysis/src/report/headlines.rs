@@ -4,7 +4,8 @@ use super::about::{About, Times};
 use super::bindings::shared_cpus;
 use super::causes::CauseRow;
 use super::comparison::Finding;
-use super::profile::Profile;
+use super::headline::{Evidence, Headline};
+use super::profile::{Profile, SiteRow};
 use super::spread::{Efficiency, RankTime, ratio, stands_out};
 use super::waiting::WaitKind;
 use super::waits::{Wait, Waits};
@@ -93,7 +94,7 @@ fn seconds_by_rank<'a>(causes: impl IntoIterator<Item = &'a CauseRow>) -> BTreeM
 }
 
 /// The lines whose work has caused the most waiting, on whichever ranks. `total` is all ranks' time.
-fn causes(trace: &Waits, total: f64) -> Vec<String> {
+fn causes(trace: &Waits, total: f64) -> Vec<Headline> {
     let mut by_line: BTreeMap<(&Site, bool), Vec<&CauseRow>> = BTreeMap::new();
     for cause in &trace.causes {
         by_line.entry((&cause.site, cause.in_call)).or_default().push(cause);
@@ -111,17 +112,15 @@ fn causes(trace: &Waits, total: f64) -> Vec<String> {
         let region = site.region.as_ref().map_or(String::new(), |region| format!("in the region {region} "));
         let what = if in_call { format!("Time {region}inside") } else { format!("Work {region}before") };
         let (time, share) = (seconds(caused), percent(ratio(caused, total)));
-        format!(
-            "{what} {} at {} caused {time} of waiting ({share} of all ranks' time). {who}.",
-            site.call(),
-            site.place()
-        )
+        let (call, place) = (site.call(), site.place());
+        let text = format!("{what} {call} at {place} caused {time} of waiting ({share} of all ranks' time). {who}.");
+        Evidence::Waiting(place).shows(text)
     };
     lines.into_iter().take(MAX_CAUSES).map(sentence).collect()
 }
 
 /// A rank that has only passed the waiting on is not named.
-fn waiting(wait: &Wait, caused: &BTreeMap<u32, f64>, total: f64) -> String {
+fn waiting(wait: &Wait, caused: &BTreeMap<u32, f64>, total: f64) -> Headline {
     let whom = match wait.kind {
         WaitKind::LateSender => "a late sender",
         WaitKind::LateReceiver => "a late receiver",
@@ -136,7 +135,8 @@ fn waiting(wait: &Wait, caused: &BTreeMap<u32, f64>, total: f64) -> String {
         String::new()
     };
     let (who, time, share) = (ranks(&wait.ranks), seconds(wait.seconds), percent(ratio(wait.seconds, total)));
-    format!("In {}, {who} waited {time} ({share} of all ranks' time) for {whom}{rank}.", wait.site)
+    let text = format!("In {}, {who} waited {time} ({share} of all ranks' time) for {whom}{rank}.", wait.site);
+    Evidence::Waiting(wait.site.place()).shows(text)
 }
 
 fn useful_seconds(times: &[RankTime]) -> impl Iterator<Item = (u32, f64)> + Clone {
@@ -158,9 +158,8 @@ fn balance(efficiency: &Efficiency, times: &[RankTime]) -> Option<String> {
         .then(|| format!("The load is uneven: {who} {factor} times as long as the mean rank (load balance {balance})."))
 }
 
-fn slowest_line(profile: &Profile) -> Option<String> {
-    let row = profile.lines.iter().find(|row| row.site.used_for.is_in_mpi())?;
-    Some(format!(" The slowest call site is {}, with {} over all ranks.", row.site, seconds(row.stats.total.seconds)))
+fn slowest_line(profile: &Profile) -> Option<&SiteRow> {
+    profile.lines.iter().find(|row| row.site.used_for.is_in_mpi())
 }
 
 impl Sources<'_> {
@@ -172,12 +171,12 @@ impl Sources<'_> {
         parts.into_iter().map(|(rank, part)| (rank, ratio(part, sum))).collect()
     }
 
-    fn of_time(&self, times: &Times) -> Vec<String> {
+    fn of_time(&self, times: &Times) -> Vec<Headline> {
         let total_of = |times: &[RankTime]| times.iter().map(|time| time.seconds).sum::<f64>();
         let (caused, traced) =
             self.trace.map(|trace| (seconds_by_rank(&trace.causes), total_of(&trace.rank_times))).unwrap_or_default();
-        let mut lines =
-            Vec::from_iter(shared_cpus(&self.about.processes, &self.weights(&caused, traced), self.about.seconds));
+        let crowded = shared_cpus(&self.about.processes, &self.weights(&caused, traced), self.about.seconds);
+        let mut lines = Vec::from_iter(crowded.map(|text| Evidence::Ranks.shows(text)));
         let mut uneven = balance(&times.efficiency, self.rank_times);
         if let Some(trace) = self.trace {
             lines.extend(causes(trace, traced));
@@ -194,22 +193,27 @@ impl Sources<'_> {
                 uneven = Some(uneven.map_or(saving.clone(), |uneven| format!("{uneven} {saving}")));
             }
         }
-        lines.extend(uneven);
+        lines.extend(uneven.map(|text| Evidence::Ranks.shows(text)));
         let when = if times.recorded_seconds < 0.95 * self.about.seconds {
             format!(" for which `{}` recorded", times.instance)
         } else {
             String::new()
         };
-        let slowest = self.profile.and_then(slowest_line).unwrap_or_default();
-        lines.push(format!("MPI takes {} of the time{when}.{slowest}", percent(times.efficiency.mpi_share.mean)));
+        let slowest = self.profile.and_then(slowest_line);
+        let more = slowest.map_or(String::new(), |SiteRow { site, stats }| {
+            format!(" The slowest call site is {site}, with {} over all ranks.", seconds(stats.total.seconds))
+        });
+        let text = format!("MPI takes {} of the time{when}.{more}", percent(times.efficiency.mpi_share.mean));
+        lines.push(Evidence::Lines(slowest.map(|row| row.site.place())).shows(text));
         lines
     }
 
-    pub fn headlines(&self) -> Vec<String> {
-        let mut lines = incompleteness(self.about);
+    pub fn headlines(&self) -> Vec<Headline> {
+        let mut lines = Vec::from_iter(incompleteness(self.about).into_iter().map(|text| Evidence::Status.shows(text)));
         if let Some(first) = self.findings.first() {
             let count = several(self.findings.len() as u64, "finding");
-            lines.push(format!("check has {count}. The first, in {}: {}.", first.site, first.message));
+            let text = format!("check has {count}. The first, in {}: {}.", first.site, first.message);
+            lines.push(Evidence::Findings.shows(text));
         }
         // Beside a hang that has taken most of the run, all else is harmless.
         let is_mostly_hang = longest_stuck(self.about).is_some_and(|group| group.seconds > 0.5 * self.about.seconds);

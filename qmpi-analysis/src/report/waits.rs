@@ -129,7 +129,10 @@ fn rank_times(trace: &Trace, accounts: &[Account]) -> Vec<RankTime> {
 impl Waits {
     /// All ranks are played, since those that are selected wait for the others.
     pub(super) fn of(instance: &str, trace: &Trace, sites: &Sites, about: &mut About, timelines: Timelines) -> Waits {
-        let timeline = (timelines == Timelines::With).then(|| Timeline::new(trace));
+        let timeline = match timelines {
+            Timelines::With(window) => Some(Timeline::of(trace, sites, window)),
+            Timelines::Without => None,
+        };
         let is_selected = |rank| trace.run.is_selected(rank);
         let mut finder = WaitFinder::new(trace, sites, Ledger::new(trace.threads.len(), timeline, trace.run));
         about.add_problems(trace.play(&mut finder));
@@ -161,7 +164,7 @@ impl Waits {
         }
         waits.waits.sort_by(|a, b| b.seconds.total_cmp(&a.seconds));
         if let Some(timeline) = &mut waits.timeline {
-            timeline.finish(sites);
+            timeline.sort_waiting();
         }
         waits.unpaired_ranks =
             trace.processes.iter().filter(|process| !process.is_in_step).map(|process| process.rank).collect();

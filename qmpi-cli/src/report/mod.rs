@@ -9,7 +9,9 @@ pub use terminal::quantity;
 use crate::flags::{ReportFlags, ReportFormat};
 use crate::{results, text};
 use anyhow::{Result, bail};
+use html::SourceText;
 use qmpi_analysis::Run;
+use qmpi_analysis::report::timeline::Window;
 use qmpi_analysis::report::{Instance, Report, Timelines};
 use qmpi_analysis::tables::Tables;
 use std::io::Write;
@@ -42,11 +44,25 @@ fn main_table(report: &Report) -> String {
     report.instances.iter().filter_map(table).min().map_or("run.processes".into(), |(_, path)| path)
 }
 
+fn timelines_for(flags: &ReportFlags, format: ReportFormat) -> Result<Timelines> {
+    match format {
+        ReportFormat::Html => Ok(Timelines::With(flags.window.unwrap_or(Window::ALL))),
+        _ if flags.window.is_some() => {
+            bail!("--window chooses a part of the page's timeline, so it needs --format html")
+        }
+        _ if flags.source => bail!("--source puts source text into the page, so it needs --format html"),
+        _ => Ok(Timelines::Without),
+    }
+}
+
 pub fn write(flags: &ReportFlags) -> Result<ExitCode> {
     let (format, mut run, layout) = (format_of(flags), results::find(&flags.run)?, results::layout(&flags.layout));
     run.selected = flags.ranks.clone();
-    let mut report =
-        Report::of(&run, if matches!(format, ReportFormat::Html) { Timelines::With } else { Timelines::Without })?;
+    let report = Report::of(&run, timelines_for(flags, format)?)?;
+    if flags.window.is_some() && report.traces().next().is_none() {
+        bail!("--window needs a run with `-t trace`, and {} has none", run.title());
+    }
+    let (has_check, has_findings) = (report.checks().next().is_some(), report.findings().next().is_some());
     let mut out = results::Output::to(flags.output.as_deref());
     match (format, &flags.table) {
         (_, Some(name)) => one_table::write(&Tables::of(&run, &report), name, format, layout, &mut out)?,
@@ -54,15 +70,18 @@ pub fn write(flags: &ReportFlags) -> Result<ExitCode> {
             one_table::write(&Tables::of(&run, &report), &main_table(&report), format, layout, &mut out)?
         }
         (ReportFormat::Text, None) => out.write_all(terminal::render(&report, layout).as_bytes())?,
-        (ReportFormat::Html, None) => out.write_all(html::render(&mut report)?.as_bytes())?,
+        (ReportFormat::Html, None) => {
+            let source_text = if flags.source { SourceText::With } else { SourceText::Without };
+            out.write_all(html::render(&run, report, source_text)?.as_bytes())?
+        }
         (ReportFormat::Json, None) => {
             serde_json::to_writer_pretty(&mut out, &report).map_err(std::io::Error::from)?;
             writeln!(out)?;
         }
     }
     out.flush()?;
-    if flags.fail_on_findings && report.checks().next().is_none() {
+    if flags.fail_on_findings && !has_check {
         bail!("--fail-on-findings needs a run with `-t check`, and {} has none", run.title());
     }
-    Ok(u8::from(flags.fail_on_findings && report.findings().next().is_some()).into())
+    Ok(u8::from(flags.fail_on_findings && has_findings).into())
 }

@@ -144,12 +144,13 @@ pub fn run(groups: &[String]) -> Result<()> {
         std::fs::write(bench.folder.join("plot.svg"), svg(&plot)?)?;
     }
     type Group = fn(&mut Bench) -> Result<()>;
-    let others: [(&str, Group); 5] = [
+    let others: [(&str, Group); 6] = [
         ("tools", Bench::tools),
         ("paths", Bench::paths),
         ("services", Bench::services),
         ("jobs", Bench::jobs),
         ("reports", Bench::reports),
+        ("page", Bench::page),
     ];
     for (_, group) in others.iter().filter(|(name, _)| is_wanted(name)) {
         group(&mut bench)?;

@@ -1,6 +1,6 @@
 //! What the commands that read a run cost.
 
-use super::{Bench, median};
+use super::{Bench, Times, median};
 use crate::synthetic::{self, Ending};
 use anyhow::Result;
 use std::path::Path;
@@ -113,6 +113,32 @@ impl Bench {
             Some(12.0),
         );
         Ok(())
+    }
+
+    /// Each trace has a little over a million calls. They are real, since made-up times would compress too well.
+    pub(super) fn page(&mut self) -> Result<()> {
+        let lammps = "lmp -in melt.in -log none -screen none";
+        self.shell(
+            "sed 's/^run.*/run 2500/; s/0 10 0 10 0 10/0 6 0 6 0 6/' /usr/share/lammps/examples/melt/in.melt >melt.in",
+        )?;
+        for (name, job) in
+            [("a ping-pong", "-n 2 ./calls pingpong 12000"), ("LAMMPS on 8 ranks", &format!("-n 8 {lammps}"))]
+        {
+            self.shell(&format!("rm -rf run; timeout 300 qmpi run -q -t profile -t trace -o run -- $MPIEXEC {job}"))?;
+            let report: serde_json::Value = serde_json::from_str(&self.shell("qmpi report run --format json")?)?;
+            let calls = format!("{:.2} million calls", report["trace"]["calls"].as_f64().unwrap_or(0.0) / 1e6);
+            let size = self.number("qmpi report run --format html -o page.html; stat -c %s page.html")? / 1e6;
+            let [Times(drawn, rate)] = self.measure(3, ["node $ROOT/web/bench/timeline.js page.html"])?;
+            self.row(&format!("The page of {name}, MB"), calls, size, Some(15.0));
+            self.row("The same, seconds until its timeline is drawn", String::new(), drawn, Some(2.0));
+            self.row(
+                "The same, ms for a frame while panning",
+                format!("{rate:.0} frames a second"),
+                1e3 / rate,
+                Some(33.3),
+            );
+        }
+        self.shell("rm -rf run page.html").map(drop)
     }
 
     pub(super) fn reports(&mut self) -> Result<()> {

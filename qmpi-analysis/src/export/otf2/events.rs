@@ -136,7 +136,7 @@ impl Observer for Exporter<'_> {
         }
     }
 
-    fn post(&mut self, at: At, request: RequestId) {
+    fn post(&mut self, at: At, _: &Message, request: RequestId) {
         self.requests.entry((at.rank, request)).or_insert(Half::Receive);
         event!(self.output, self.output.otf2.ireceive_request, at, Half::Receive.of(request));
     }

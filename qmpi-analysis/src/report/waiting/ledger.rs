@@ -6,41 +6,15 @@ use super::history::{Activity, Blame, Cause, Doing, History, NO_SITE};
 use super::meetings::Arrival;
 use crate::replay::At;
 use crate::report::timeline::Timeline;
+use crate::report::wait_kind::WaitKind;
 use crate::run::Run;
 use crate::sites::SiteId;
 use rustc_hash::FxHashMap;
-use serde::Serialize;
 
 /// The histories of all threads together have about this many stretches.
 const STRETCHES: usize = 1 << 20;
 /// In nanoseconds. A shorter wait is within the noise of a message, and is put down to the late rank's last work.
 const SHORT_WAIT: i64 = 2_000;
-
-/// What a call waits for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum WaitKind {
-    /// A receive or a probe waits for its message to be sent.
-    LateSender,
-    /// A send waits for its receive to be posted.
-    LateReceiver,
-    /// A collective call on a communicator, a file or a window waits for its last member, or for its root.
-    Collective,
-    /// A call waits for another rank to open or close its epoch, or to give up a lock.
-    OneSided,
-}
-
-impl WaitKind {
-    /// Its name in a sentence.
-    pub fn words(self) -> &'static str {
-        match self {
-            WaitKind::LateSender => "late sender",
-            WaitKind::LateReceiver => "late receiver",
-            WaitKind::Collective => "collective",
-            WaitKind::OneSided => "one-sided",
-        }
-    }
-}
 
 /// One thread's nanoseconds.
 #[derive(Clone, Copy, Default)]
@@ -166,7 +140,7 @@ impl<'a> Ledger<'a> {
             account.path = late.path.handed_on(late.rank, until);
         }
         if let Some(timeline) = &mut self.timeline {
-            timeline.add_waiting(at.thread, from, until);
+            timeline.add_waiting(at.thread, from, until, kind, late.rank);
         }
         if let Some(site) = at.site.filter(|_| self.run.is_selected(at.rank)) {
             let tally = self.tallies.entry((kind, site)).or_default();

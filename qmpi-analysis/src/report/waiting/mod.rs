@@ -8,7 +8,9 @@ mod meetings;
 mod polling;
 
 pub use history::Cause;
-pub use ledger::{Account, Cost, Ledger, Tally, ThreadTime, WaitKind};
+pub use ledger::{Account, Cost, Ledger, Tally, ThreadTime};
+
+pub use super::wait_kind::WaitKind;
 
 use crate::replay::{At, CollectiveId, Matched, Observer, Sent, Trace};
 use crate::sites::{Sites, Use};
@@ -307,9 +309,6 @@ impl Observer for WaitFinder<'_> {
         if used_for != Use::Query {
             account.ended = if used_for == Use::End { entered } else { at.time };
         }
-        if let (Some(timeline), Some(site)) = (&mut self.ledger.timeline, at.site) {
-            timeline.add_call(at.thread, site, entered, at.time);
-        }
         if used_for == Use::Start {
             self.leave_start(at);
         }
@@ -348,7 +347,7 @@ impl Observer for WaitFinder<'_> {
         handshake
     }
 
-    fn post(&mut self, at: At, request: RequestId) {
+    fn post(&mut self, at: At, _: &Message, request: RequestId) {
         self.posted.insert((at.rank, request), self.ledger.arrival(at));
     }
 

@@ -60,7 +60,7 @@ fn in_a_sentence(instance: &Instance) -> Option<&'static str> {
 }
 
 /// The command line as a shell would take it.
-fn command(run: &About) -> String {
+pub fn command(run: &About) -> String {
     shlex::try_join(run.launch.command.iter().map(String::as_str)).unwrap_or_default()
 }
 
@@ -145,7 +145,7 @@ fn times(report: &Report, layout: Layout) -> String {
 pub fn render(report: &Report, layout: Layout) -> String {
     let run = &report.run;
     let mut out = title(report) + &launch(run);
-    out += &block(remarks("* ", &run.headlines, usize::MAX));
+    out += &block(run.headlines.iter().map(|headline| wrap("* ", &headline.text)).collect());
     out += &block(remarks("Problem: ", &run.problems, ROWS));
     out += &block(remarks("Note: ", &run.notes, ROWS));
     out += &positions(run);

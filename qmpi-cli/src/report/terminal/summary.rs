@@ -40,7 +40,7 @@ pub fn summary(report: &Report, more: &str) -> String {
     screen.add(&title(report));
     screen.add(&remarks("Problem: ", &run.problems, 2));
     for headline in &run.headlines {
-        screen.add(&wrap("* ", headline));
+        screen.add(&wrap("* ", &headline.text));
     }
     screen.add(&remarks("Note: ", &run.notes, 2));
     screen.add(&positions(run));

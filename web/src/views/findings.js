@@ -1,0 +1,89 @@
+// The view of what is wrong: the findings of `check`, and where the ranks of a hung or killed job stood.
+
+import { cycle } from "#page/charts/cycle.js";
+import { narrowed } from "#page/choice.js";
+import * as column from "#page/columns.js";
+import { element, section, warning } from "#page/dom.js";
+import { instancesOf, titled } from "#page/report.js";
+import { table } from "#page/table.js";
+import { call, place } from "#page/words.js";
+
+/** @type {Record<string, string>} */
+const STATES = { inside: "in the call", after: "outside MPI, after the call", finished: "finished", off: "not known" };
+
+/** @param {string} id @param {Finding[]} all */
+function findings(id, all) {
+  const { rows, note } = narrowed(
+    all,
+    (row) => row.ranks,
+    (row) => row.other,
+  );
+  return [
+    note,
+    table({
+      id,
+      rows,
+      empty: all.length === 0 ? "No findings." : "None belongs to your choice.",
+      columns: [
+        column.text("Kind", (row) => row.kind),
+        ...column.site,
+        {
+          title: "What is wrong",
+          value: (row) => row.message,
+          show: (row) => element("div", { class: "prose" }, row.message),
+        },
+        {
+          title: "Other call",
+          value: ({ other }) => other && `${call(other)} at ${place(other)}`,
+          show: ({ other }) => other && [`${call(other)} at `, column.lineLink(place(other))],
+        },
+        column.ranks("Ranks", (row) => row.ranks),
+        column.count("Times", (row) => row.count),
+      ],
+    }),
+  ];
+}
+
+/** @param {Run} run */
+function positions({ status, state }) {
+  if (!status) return null;
+  const { rows, note } = narrowed(status.groups, (row) => row.ranks);
+  const groups = table({
+    id: "run.status.groups",
+    rows,
+    columns: [
+      column.ranks("Ranks", (row) => row.ranks),
+      column.text("State", (row) => STATES[row.state] ?? row.state),
+      column.line("Line", (row) => (row.function ? place(row) : null)),
+      ...column.site.slice(1),
+      column.text("Peers", (row) => row.waiting || null),
+      column.time("For", (row) => row.seconds || null),
+    ],
+  });
+  return section(
+    state === "running" ? "Where the ranks stand" : "Where the ranks stood",
+    status.cycle.length > 0 && [warning("Deadlock: these ranks wait for each other in a cycle."), cycle(status.cycle)],
+    note,
+    groups,
+  );
+}
+
+/** @type {View} */
+export const findingsView = {
+  id: "findings",
+  title: "Findings",
+  exists: (data) =>
+    Boolean(data.run.status) || data.instances.some(({ tool }) => tool === "check" || tool === "watchdog"),
+  render: (data) => [
+    positions(data.run),
+    instancesOf(data, "check").map((check) =>
+      section(titled(data, check, "Findings"), findings(`${check.name}.findings`, check.findings)),
+    ),
+    instancesOf(data, "watchdog").map((watchdog) =>
+      section(
+        titled(data, watchdog, "Watchdog"),
+        element("p", {}, `${watchdog.alarm ? "A" : "No"} call outlasted the timeout.`),
+      ),
+    ),
+  ],
+};
