@@ -20,7 +20,7 @@ if wants test || wants bench || wants arm; then packages+=(mpich libmpich-dev op
 if wants test || wants bench; then packages+=(eztrace lammps lammps-examples libpetsc-real-dev pkg-config chromium); fi
 if { wants test || wants bench; } && ! command -v npm >/dev/null; then packages+=(npm); fi
 if wants test; then
-    packages+=(libclang-dev libunwind-dev otf2-tools libotf2-trace-dev hpcc quantum-espresso quantum-espresso-data
+    packages+=(tmux libclang-dev libunwind-dev otf2-tools libotf2-trace-dev hpcc quantum-espresso quantum-espresso-data
         valgrind cmake python3-h5py-mpi iproute2 tcl git python3-venv)
 fi
 if wants portable; then

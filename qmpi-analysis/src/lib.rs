@@ -32,6 +32,8 @@ pub mod status;
 
 pub mod report;
 
+pub mod activity;
+
 pub mod diff;
 
 pub mod summary;

@@ -81,7 +81,8 @@ struct Host {
 impl Host {
     fn add_process(&mut self, instances: Vec<Records>, purpose: Purpose) {
         let sites = if purpose == Purpose::CurrentCalls {
-            let current: FxHashSet<u64> = instances[0].all::<CurrentCall>().map(|call| call.site).collect();
+            let current: FxHashSet<u64> =
+                instances[0].all::<CurrentCall>().flat_map(|call| [call.site, call.poll_site]).collect();
             self.addresses.add(&instances[0], |site| current.contains(&site))
         } else {
             self.addresses.add(&instances[0], |_| true)

@@ -16,7 +16,8 @@ Examples:
   qmpi run -t trace -t check -- mpiexec -n 4 ./app     waiting times and wrong uses of MPI
   qmpi report --format html -o report.html             the newest run as a page
   qmpi diff before after                               what has changed between two runs
-  qmpi status                                          where each rank of a hanging job stands";
+  qmpi status                                          where each rank of a hanging job stands
+  qmpi control trace on --for 10s                      trace a job that runs under -t live -t 'trace(off)'";
 
 /// Run MPI programs under several tools at once, on any MPI, with no rebuild
 #[derive(Parser)]
@@ -36,7 +37,13 @@ pub enum Command {
     Status {
         #[command(flatten)]
         run: RunFolders,
+        #[arg(long, value_enum, ignore_case = true, default_value = "text")]
+        format: StatusFormat,
     },
+    /// Watch a running job: MPI's share, the busiest lines, the slowest ranks, and where each stands
+    Top(TopFlags),
+    /// Switch a tool of a running job that has the tool `live`
+    Control(ControlFlags),
     /// List the tools, or show one tool's options
     Tools { name: Option<String> },
     /// Say whether a job can be intercepted, and whether its tools, options, launcher and output folder will do
@@ -128,6 +135,35 @@ pub struct ReportFlags {
 }
 
 #[derive(Args)]
+pub struct ControlFlags {
+    /// A run, or a folder of runs for its newest running job. The default is QMPI_OUTPUT, else qmpi-results
+    #[arg(short, long, value_name = "DIR")]
+    pub output: Option<PathBuf>,
+    /// The name of a tool's instance
+    pub tool: String,
+    #[arg(value_enum, ignore_case = true)]
+    pub action: ControlAction,
+    /// Switch it back after this time, such as 10s
+    #[arg(long = "for", value_name = "DURATION", value_parser = parse_positive_duration)]
+    pub duration: Option<Duration>,
+    /// Only on these world ranks, such as 0-3,8
+    #[arg(long, value_name = "LIST")]
+    pub ranks: Option<Ranks>,
+}
+
+#[derive(Args)]
+pub struct TopFlags {
+    #[command(flatten)]
+    pub run: RunFolders,
+    /// The time from one look to the next
+    #[arg(long, value_name = "DURATION", value_parser = parse_positive_duration, default_value = "1s")]
+    pub interval: Duration,
+    /// End after this many looks, and not only when the job does
+    #[arg(short = 'n', long, value_name = "N")]
+    pub count: Option<NonZeroUsize>,
+}
+
+#[derive(Args)]
 pub struct LayoutFlags {
     /// Show this many rows of each table
     #[arg(long, value_name = "N", value_parser = |text: &str| text.trim().parse::<NonZeroUsize>())]
@@ -142,6 +178,10 @@ fn parse_duration(text: &str) -> Result<Duration, String> {
     let text = text.trim().to_lowercase();
     let with_unit = if text.ends_with(|c: char| c.is_ascii_digit()) { format!("{text}s") } else { text.clone() };
     humantime::parse_duration(&with_unit).map_err(|_| format!("`{text}` is no time such as 10s, 250ms or 2min"))
+}
+
+fn parse_positive_duration(text: &str) -> Result<Duration, String> {
+    Some(parse_duration(text)?).filter(|duration| !duration.is_zero()).ok_or("give a time above 0".into())
 }
 
 fn parse_window(text: &str) -> Result<Window, String> {
@@ -255,6 +295,19 @@ pub enum ReportFormat {
     Json,
     Html,
     Csv,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum StatusFormat {
+    Text,
+    Json,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum ControlAction {
+    On,
+    Off,
+    Flush,
 }
 
 #[derive(Clone, Copy, ValueEnum)]

@@ -24,6 +24,10 @@ mod status;
 
 mod report;
 
+mod control;
+
+mod top;
+
 mod diff;
 
 mod summary;
@@ -40,7 +44,7 @@ mod new;
 
 use anyhow::Result;
 use clap::Parser;
-use flags::{Command, InternalCommand};
+use flags::{Command, InternalCommand, StatusFormat};
 use std::{io::Write, process::ExitCode};
 
 fn execute(command: Command) -> Result<ExitCode> {
@@ -51,7 +55,10 @@ fn execute(command: Command) -> Result<ExitCode> {
         Command::Summary(flags) => return summary::write(&flags),
         Command::Export(flags) => return export::write(&flags),
         Command::Doctor(flags) => return doctor::examine(&flags),
-        Command::Status { run } => status::describe(&results::find(&run)?)?,
+        Command::Control(flags) => return control::run(&flags),
+        Command::Top(flags) => return top::run(&flags),
+        Command::Status { run, format: StatusFormat::Json } => status::as_json(&results::find(&run)?)?,
+        Command::Status { run, format: StatusFormat::Text } => status::describe(&results::find(&run)?)?,
         Command::Tools { name } => tools::describe(name.as_deref())?,
         Command::New { name, lang } => new::make(&name, lang)?,
         Command::Config(flags) => install::config(&flags)?,

@@ -43,6 +43,14 @@ pub fn find(RunFolders { folders, mine }: &RunFolders) -> Result<Run> {
     Ok(run)
 }
 
+/// The same, but a job that is running here comes before any that is not.
+pub fn find_running(flags: &RunFolders) -> Result<Run> {
+    let folder = flags.folders.first().cloned().unwrap_or_else(qmpi_select::output_root);
+    let Some(mut run) = Run::newest_running(&folder).filter(|_| flags.folders.len() <= 1) else { return find(flags) };
+    run.mine = flags.mine.clone();
+    Ok(run)
+}
+
 pub fn open(folder: RunFolder) -> Result<Run> {
     let mut run = Run::open(vec![folder])?;
     run.progress = progress_bar;

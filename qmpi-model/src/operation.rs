@@ -169,6 +169,13 @@ impl Function {
         has_flag || matches!(self, Function::TESTSOME | Function::WIN_TEST)
     }
 
+    /// Whether a tool that is switched off still sees it, so that it can come back: those that start or end MPI, those that
+    /// make or free a lasting handle, and `MPI_Pcontrol`.
+    pub fn is_followed_while_off(self) -> bool {
+        self.is(Traits::LIFE_CYCLE | Traits::MAKES | Traits::FREES | Traits::PERSISTENT)
+            || matches!(self, Function::PCONTROL | Function::TYPE_COMMIT)
+    }
+
     /// Which collective it is, if it is one.
     #[inline]
     pub const fn collective(self) -> Option<Collective> {

@@ -4,6 +4,7 @@
 //! Kinds and fields are only ever appended. A field that an older writer did not have reads as 0. A field that is
 //! described as a text holds that text's id, and times are in ticks.
 
+pub use crate::peer::Peer;
 use bytemuck::{Pod, Zeroable};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
@@ -127,6 +128,8 @@ pub const SIZE_BUCKETS: usize = 48;
 pub const TABLE_COLUMNS: usize = 8;
 /// How many peers [`CurrentCall`] has room for.
 pub const LISTED_PEERS: usize = 8;
+/// How many [`OpenOperations`] has room for.
+pub const OPERATIONS_PER_CELL: usize = 32;
 
 cells! {
     /// The first cell of each process. In version 2, an [`Instance`] has the fields that differ between instances, and
@@ -293,6 +296,20 @@ cells! {
         count,
         /// The members, or the peers as [`Peer::pack`] makes them.
         peers[LISTED_PEERS],
+        /// Since when the thread has made only polls that found nothing, and local queries; or 0.
+        polling_since,
+        /// When the latest of those polls returned.
+        polled_at,
+        /// How many there have been.
+        polls,
+        /// The site of one of them.
+        poll_site,
+        /// 1 if the thread has taken next to no processor time between them.
+        is_only_polling,
+        /// When the writer will next find that out.
+        next_look,
+        /// For a call that waits for requests, how many it was given.
+        requests,
     }
     /// One thread's calls at one site in one region.
     11 Calls {
@@ -392,6 +409,10 @@ cells! {
         log,
         /// Which of that log's [`Readers`](crate::events::Readers) it is.
         reader,
+        /// If it keeps only its newest events: until when some have been overwritten, or 0.
+        dropped_until,
+        /// How many nanoseconds of them it is to keep, or 0 if it keeps as many as fit.
+        kept_ns,
     }
     /// A return address on a path. It comes after the frames outside it.
     18 Frame {
@@ -453,6 +474,28 @@ cells! {
         /// For each column, the bits of a double.
         sums[TABLE_COLUMNS],
     }
+    /// A time for which an instance was out of the chain, and so counted no message.
+    24 Absence {
+        /// When it left.
+        from,
+        /// When it came back, or 0.
+        until,
+    }
+    /// A part of the list of the operations that a thread is still waiting for.
+    25 OpenOperations {
+        /// The thread's number.
+        thread,
+        /// The [`CurrentCall::since`] or the [`CurrentCall::polling_since`] that the list belongs to.
+        since,
+        /// 1 if some in the list may have finished.
+        is_rough,
+        /// How many of the places below are in use.
+        count,
+        /// Each as [`Peer::pack`] makes it.
+        peers[OPERATIONS_PER_CELL],
+        /// The index of each in the call's array of requests, or all ones if there is no array.
+        indices[OPERATIONS_PER_CELL],
+    }
 }
 
 /// Operations whose sizes have a histogram of their own, because their function does not tell their direction.
@@ -500,46 +543,5 @@ impl live::Process {
 
     pub(crate) fn add_flags(&self, flags: Flags) {
         self.flags.0.fetch_or(flags.bits(), Relaxed);
-    }
-}
-
-/// Whom a call waits for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct Peer {
-    /// A world rank, or [`Peer::ANY_RANK`]. Any other negative number is a process of another world.
-    pub rank: i32,
-    /// A tag, or [`Peer::ANY_TAG`].
-    pub tag: i32,
-    /// The call sends to it, and does not receive from it.
-    pub sending: bool,
-}
-
-impl Peer {
-    /// `MPI_ANY_SOURCE`, on every MPI.
-    pub const ANY_RANK: i32 = -2;
-    /// `MPI_ANY_TAG`, on every MPI.
-    pub const ANY_TAG: i32 = -1;
-
-    /// As one word, which another process can read whole at any time.
-    #[inline]
-    pub fn pack(self) -> u64 {
-        u64::from((self.rank << 1 | i32::from(self.sending)) as u32) | u64::from(self.tag as u32) << 32
-    }
-
-    /// The reverse of [`pack`](Self::pack).
-    pub fn unpack(word: u64) -> Peer {
-        Peer { rank: word as i32 >> 1, tag: (word >> 32) as i32, sending: word & 1 == 1 }
-    }
-}
-
-impl std::fmt::Display for Peer {
-    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        f.write_str(if self.sending { "to " } else { "from " })?;
-        match self.rank {
-            Peer::ANY_RANK => f.write_str("any rank"),
-            0.. => write!(f, "rank {}", self.rank),
-            _ => f.write_str("another job"),
-        }?;
-        if self.tag < 0 { f.write_str(" (any tag)") } else { write!(f, " (tag {})", self.tag) }
     }
 }

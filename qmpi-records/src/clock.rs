@@ -44,6 +44,11 @@ pub fn processor_nanoseconds() -> u64 {
     nanoseconds(libc::CLOCK_PROCESS_CPUTIME_ID)
 }
 
+/// The processor time that this thread has taken.
+pub fn thread_nanoseconds() -> u64 {
+    nanoseconds(libc::CLOCK_THREAD_CPUTIME_ID)
+}
+
 /// The ticks and the monotonic clock at one moment.
 pub(crate) struct Reading {
     pub tick: u64,

@@ -34,6 +34,8 @@ pub struct Collective {
     pub op: u64,
     /// The text that describes the datatype, or 0.
     pub signature: u64,
+    /// Its place among the collectives on its communicator, recorded or not, from 1. Older files have 0.
+    pub number: u64,
 }
 
 /// A row of operations that MPI keeps in order, so that the nth on one rank meets the nth on another.
@@ -189,6 +191,13 @@ pub enum Event {
     Cancel(RequestId),
     /// The call returns an error.
     Failed,
+    /// The program has switched the trace off or on, for the whole process.
+    Switched {
+        /// Which of the two.
+        is_on: bool,
+        /// When.
+        tick: u64,
+    },
     /// Operations were not recorded.
     Skipped(Skipped),
     /// The process is a member of an intracommunicator other than the world.
@@ -224,6 +233,7 @@ impl Event {
             | Event::Leave { tick }
             | Event::RegionBegin { tick, .. }
             | Event::RegionEnd { tick }
+            | Event::Switched { tick, .. }
             | Event::Skipped(Skipped { tick, .. }) => Some(tick),
             _ => None,
         }

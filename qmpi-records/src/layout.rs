@@ -18,6 +18,12 @@ pub const TEXT: u16 = 1;
 pub const EVENTS: u16 = 2;
 /// The bytes of such a cell that come before its events.
 pub const BEFORE_EVENTS: u64 = 2 * WORD;
+/// The kind of cell that holds events and is used again: a thread's number, the part's number in that thread's row, the
+/// length of its recap in bytes, the recap, and the events. The part's number is 0 while it is being cleared. A recap
+/// repeats what still holds of earlier parts. It and the events are each coded as if nothing came before them.
+pub const RING_EVENTS: u16 = 0xfe;
+/// The bytes of such a cell that come before its recap.
+pub const BEFORE_RECAP: u64 = 4 * WORD;
 /// The greatest kind. Its cells mean nothing.
 pub const PADDING: u16 = 0xff;
 

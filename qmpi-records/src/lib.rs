@@ -10,9 +10,11 @@ mod arch;
 pub mod cells;
 pub mod clock;
 mod codec;
+pub mod control;
 pub mod events;
 pub mod file;
 mod layout;
+mod peer;
 mod reader;
 mod tool;
 mod twin;
@@ -21,7 +23,7 @@ mod writer;
 pub use layout::{Author, VERSION};
 pub use reader::{Gaps, OpenError, Place, Records, ResultFile, Stream};
 pub use tool::RecordingTool;
-pub use writer::{EventLog, EventWriter, InstanceWriter, LONGEST_LAG, Pinned, Writer};
+pub use writer::{EventLog, EventWriter, InstanceWriter, Keep, LONGEST_LAG, Pinned, Writer};
 
 /// How a result file's name ends.
 pub const EXTENSION: &str = "qrec";

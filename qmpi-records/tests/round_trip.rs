@@ -17,7 +17,7 @@ fn event() -> impl Strategy<Value = Event> {
         3 => Event::RegionEnd { tick: 7 },
         4..8 => [Event::Send, Event::Post, Event::Receive, Event::Probe][kind as usize - 4](m, n),
         8 => Event::Collective(
-            Collective { comm: m.comm, members: site, root: m.peer, sent: n, ..Default::default() },
+            Collective { comm: m.comm, members: site, root: m.peer, sent: n, number: n, ..Default::default() },
             n,
         ),
         9 => Event::Done(n),

@@ -30,6 +30,7 @@ extern "C" {
 #define QMPI_ERR_LIMIT 10
 #define QMPI_ERR_NO_MPI 11
 #define QMPI_ERR_OUTPUT 12
+#define QMPI_ERR_PENDING 13
 
 static inline const char *qmpi_strerror(int code) {
     switch (code) {
@@ -46,6 +47,7 @@ static inline const char *qmpi_strerror(int code) {
     case QMPI_ERR_LIMIT: return "past one of QMPI's limits";
     case QMPI_ERR_NO_MPI: return "MPI is not loaded or not running";
     case QMPI_ERR_OUTPUT: return "the output folder cannot be written";
+    case QMPI_ERR_PENDING: return "the tool gets the command at the program's next MPI call";
     default: return "unknown QMPI error code";
     }
 }
@@ -902,6 +904,30 @@ int qmpi_want(qmpi_tool *tool, int what);
 /* With QMPI_WANT_OUTPUT, a path in the run that is the same on all ranks of this host. Add an ending of your own to it, for
  * a file that they share. NULL until MPI is up. */
 const char *qmpi_tool_host_path(const qmpi_tool *tool);
+
+/* Switching. Each of these may rebuild the chain, which takes milliseconds and the loader's lock. */
+
+/* Takes the instance out of the chain, so that calls cost what they would without it. It keeps its callbacks for the
+ * functions for which `stays` returns true, if that is not NULL. What it has asked for with qmpi_want lapses. It still gets
+ * commands, life-cycle events and the callbacks of its attributes, and calls that are in progress return through it. */
+int qmpi_tool_leave(qmpi_tool *tool, int (*stays)(void *state, int function), void *state);
+int qmpi_tool_rejoin(qmpi_tool *tool);
+/* Has the commands of `qmpi control` come to `fn`, on a thread of QMPI's own that must not call MPI. The tool then leaves and
+ * rejoins by itself. Without it, they come to the callback of qmpi_on_control within the program's next MPI call, and QMPI
+ * has the tool leave and rejoin unless that returns another error than QMPI_ERR_UNHANDLED. */
+int qmpi_on_outside_command(qmpi_tool *tool, int (*fn)(void *state, int command, void *arg), void *state);
+/* For a tool that listens, as `live` does: the names of the instances that it can reach, and NULL past the last. Those are
+ * the others that were named at launch. The site's are reached only by one of the site's. */
+const char *qmpi_outside_target(const qmpi_tool *listener, int index);
+/* From any thread: gives one of those QMPI_CONTROL_ON, _OFF or _FLUSH. It waits a moment for the program's next MPI call if it
+ * has to, and then returns QMPI_ERR_PENDING. */
+int qmpi_outside_command(const qmpi_tool *listener, const char *name, int command);
+
+/* With QMPI_WANT_REQUESTS: has QMPI ask MPI about the requests of each MPI_Waitall until all are complete, for at most
+ * `seconds`, before it passes the call on. If that takes over a millisecond, `fn` is given the indices of those that are
+ * still open, and again when they change. `is_rough` says that some of them could not be asked about. */
+typedef void qmpi_open_requests_fn(void *state, const qmpi_call *call, const int *open, int count, int is_rough);
+int qmpi_on_open_requests(qmpi_tool *tool, double seconds, qmpi_open_requests_fn *fn, void *state);
 
 /* Tables. What a tool adds to one outlives a kill, is summed over the ranks, and appears in every report. */
 

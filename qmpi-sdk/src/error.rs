@@ -27,7 +27,7 @@ impl Error {
 
     /// `qmpi_strerror`.
     pub fn describe(code: i32) -> &'static CStr {
-        const TEXTS: [&CStr; 13] = [
+        const TEXTS: [&CStr; 14] = [
             c"success",
             c"no such tool, or QMPI is not loaded",
             c"no tool took the command",
@@ -41,6 +41,7 @@ impl Error {
             c"past one of QMPI's limits",
             c"MPI is not loaded or not running",
             c"the output folder cannot be written",
+            c"the tool gets the command at the program's next MPI call",
         ];
         usize::try_from(code).ok().and_then(|code| TEXTS.get(code)).unwrap_or(&c"unknown QMPI error code")
     }

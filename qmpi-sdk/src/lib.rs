@@ -34,6 +34,7 @@ mod path;
 mod per_thread;
 pub mod raw;
 mod setup;
+mod switching;
 mod tables;
 mod tool;
 
@@ -46,5 +47,6 @@ pub use qmpi_model as table;
 pub use qmpi_model::{Collective, Completion, Direction, Function, Kind, Operation, Role, Traits, args};
 pub use raw::{Address, Handle, Status, Transfer};
 pub use setup::{Instance, Setup, Want, parse_switch};
+pub use switching::OpenRequests;
 pub use tables::Table;
 pub use tool::{Next, Tool, construct, init};

@@ -21,7 +21,7 @@ macro_rules! constants {
 constants! {
     API_VERSION = 1,
     SUCCESS = 0, ERR_NO_TOOL = 1, ERR_UNHANDLED = 2, ERR_TOO_LATE = 3, ERR_ARG = 4, ERR_BAD_TOOL = 5, ERR_OPTION = 6,
-    ERR_KEY = 7, ERR_KIND = 8, ERR_HANDLE = 9, ERR_LIMIT = 10, ERR_NO_MPI = 11, ERR_OUTPUT = 12,
+    ERR_KEY = 7, ERR_KIND = 8, ERR_HANDLE = 9, ERR_LIMIT = 10, ERR_NO_MPI = 11, ERR_OUTPUT = 12, ERR_PENDING = 13,
     CONTROL_OFF = 0, CONTROL_ON = 1, CONTROL_FLUSH = 2, CONTROL_REGION_BEGIN = 3, CONTROL_REGION_END = 4,
     CONTROL_VALUE = 5, CONTROL_USER = 1024,
     ABI_ANY = 0, ABI_MPICH = 1, ABI_OPEN_MPI = 2, ABI_STANDARD = 3, ABI_OTHER = 4,
@@ -79,6 +79,14 @@ impl Call {
 }
 
 pub type Callback = unsafe extern "C-unwind" fn(link: *const Link, call: *mut Call) -> c_int;
+pub type StaysFn = unsafe extern "C-unwind" fn(state: *mut c_void, function: c_int) -> c_int;
+pub type OpenRequestsFn = unsafe extern "C-unwind" fn(
+    state: *mut c_void,
+    call: *const Call,
+    open: *const c_int,
+    count: c_int,
+    is_rough: c_int,
+);
 pub type ControlFn = unsafe extern "C-unwind" fn(state: *mut c_void, command: c_int, arg: *mut c_void) -> c_int;
 pub type EventFn = unsafe extern "C-unwind" fn(state: *mut c_void);
 pub type DeleteFn = unsafe extern "C-unwind" fn(deletion: *const Deletion, state: *mut c_void);
@@ -270,6 +278,18 @@ unsafe extern "C-unwind" {
     pub safe fn qmpi_escape_flag() -> *const c_int;
     pub fn qmpi_provide(tool: *mut Tool, function: c_int) -> c_int;
     pub fn qmpi_want(tool: *mut Tool, what: c_int) -> c_int;
+
+    pub fn qmpi_tool_leave(tool: *mut Tool, stays: Option<StaysFn>, state: *mut c_void) -> c_int;
+    pub fn qmpi_tool_rejoin(tool: *mut Tool) -> c_int;
+    pub fn qmpi_on_outside_command(tool: *mut Tool, callback: Option<ControlFn>, state: *mut c_void) -> c_int;
+    pub fn qmpi_outside_target(listener: *const Tool, index: c_int) -> *const c_char;
+    pub fn qmpi_outside_command(listener: *const Tool, name: *const c_char, command: c_int) -> c_int;
+    pub fn qmpi_on_open_requests(
+        tool: *mut Tool,
+        seconds: f64,
+        callback: Option<OpenRequestsFn>,
+        state: *mut c_void,
+    ) -> c_int;
 
     pub fn qmpi_call_init(call: *mut Call, function: c_int);
     pub fn qmpi_submit(link: *const Link, call: *mut Call) -> c_int;

@@ -26,7 +26,7 @@ pub struct Setup {
 
 /// An instance, at any time.
 #[derive(Clone, Copy)]
-pub struct Instance(&'static raw::Tool);
+pub struct Instance(pub(crate) &'static raw::Tool);
 
 type Register = unsafe extern "C-unwind" fn(*mut raw::Tool, Option<raw::EventFn>, *mut c_void) -> c_int;
 

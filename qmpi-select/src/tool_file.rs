@@ -169,6 +169,9 @@ impl ToolFile {
             (file.style, file.help) = (Style::Pmpi, "a PMPI tool".into());
             let help = "show the tool's own MPI calls to the tools below it".into();
             file.options.push(Declared { key: "expose".into(), default: Some("false".into()), help });
+            let help =
+                "see only the calls that start or end MPI or a handle, until `qmpi control` switches it on".into();
+            file.options.push(Declared { key: "off".into(), default: Some("false".into()), help });
         } else {
             return Err("it is not a tool: it has no QMPI_DEFINE_TOOL and wraps no MPI function".into());
         }

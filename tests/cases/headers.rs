@@ -257,7 +257,7 @@ fn the_library_exports_each_function_of_qmpi_h() {
 #[test]
 fn qmpi_h_and_rust_describe_errors_alike() {
     let header = std::fs::read_to_string(root().join("qmpi-sdk/include/qmpi.h")).unwrap();
-    for code in 0..=raw::ERR_OUTPUT + 1 {
+    for code in 0..=raw::ERR_PENDING + 1 {
         assert!(header.contains(qmpi_sdk::Error::describe(code).to_str().unwrap()), "{code}");
     }
 }

@@ -14,7 +14,7 @@ const CRATES: [(&str, &[&str]); 9] = [
     ("qmpi-loader", &["qmpi-model"]),
     ("qmpi-core", &["qmpi-model", "qmpi-sdk", "qmpi-select", "qmpi-loader"]),
     ("qmpi-records", &["qmpi-model"]),
-    ("qmpi-tools", &["qmpi-model", "qmpi-sdk", "qmpi-loader", "qmpi-records", "qmpi-tools"]),
+    ("qmpi-tools", &["qmpi-model", "qmpi-sdk", "qmpi-select", "qmpi-loader", "qmpi-records", "qmpi-tools"]),
     ("qmpi-analysis", &["qmpi-model", "qmpi-select", "qmpi-records"]),
     ("qmpi-cli", &["qmpi-model", "qmpi-sdk", "qmpi-select", "qmpi-records", "qmpi-analysis"]),
 ];

@@ -16,6 +16,12 @@ export function getNumber(key) {
 /** What the reader has chosen. It holds in every view. */
 export const chosen = () => ({ rank: getNumber("rank"), line: get("line"), region: get("region") });
 
+/** The changes that clear every choice and filter. @returns {Changes} */
+export function cleared() {
+  const filters = [...state.keys()].filter((key) => key.startsWith("filter:"));
+  return Object.fromEntries(["rank", "line", "region", ...filters].map((key) => [key, null]));
+}
+
 /** @param {Changes} changes */
 function changed(changes) {
   const next = new URLSearchParams(state);

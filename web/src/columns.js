@@ -75,23 +75,26 @@ export function withBar(column, whole) {
 }
 
 /**
- * How a time is spread over the ranks. The mean has a drawing of the whole range.
- * @template Row @param {(row: Row) => Spread} spreadOf @returns {Column<Row>[]}
+ * How a quantity is spread over the ranks. The mean has a drawing of the whole range.
+ * @template Row @param {(row: Row) => Spread} spreadOf @param {keyof Totals} quantity @returns {Column<Row>[]}
  */
-export function spread(spreadOf) {
+export function spread(spreadOf, quantity = "seconds") {
+  const rounded = numeric((value) => words.bytes(Math.round(value)), "B");
+  const kind = { seconds: time, calls: numeric(words.quantityOf("calls")), bytes: rounded }[quantity];
+  const means = kind("Mean", (/** @type {Row} */ row) => spreadOf(row).mean);
   const show = (/** @type {Row} */ row) => {
     const { min, mean, max } = spreadOf(row);
     const range = element("i", { style: `left:${asLength(ratio(min, max))}` });
     const mark = element("b", { style: `left:${asLength(ratio(mean, max))}` });
     return [
       element("span", { class: "range" }, range, mark),
-      element("span", { class: "beside" }, words.seconds(mean)),
+      element("span", { class: "beside" }, means.format?.(mean)),
     ];
   };
   return [
-    time("Least", (row) => spreadOf(row).min),
-    { ...time("Mean", (/** @type {Row} */ row) => spreadOf(row).mean), show },
-    time("Most", (row) => spreadOf(row).max),
+    kind("Least", (row) => spreadOf(row).min),
+    { ...means, show },
+    kind("Most", (row) => spreadOf(row).max),
     rank("Worst rank", (row) => spreadOf(row).max_rank),
   ];
 }

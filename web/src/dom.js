@@ -36,14 +36,21 @@ export function replace(parent, content) {
   fill(parent, {}, content);
 }
 
-/** @param {Changes} changes @param {Content} content @param {Attributes} attributes */
+/** @param {Changes} changes @param {Content} content @param {Attributes} attributes @returns {HTMLAnchorElement} */
 export function link(changes, content, attributes = {}) {
   const click = (/** @type {MouseEvent} */ event) => {
     if (event.ctrlKey || event.metaKey || event.shiftKey) return;
     event.preventDefault();
     go(changes);
   };
-  return element("a", { href: hrefFor(changes), click, ...attributes }, content);
+  // The rest of the address may have changed by the time that the link is copied or opened elsewhere.
+  const renew = () => anchor.setAttribute("href", hrefFor(changes));
+  const anchor = element(
+    "a",
+    { href: hrefFor(changes), click, pointerenter: renew, focus: renew, ...attributes },
+    content,
+  );
+  return anchor;
 }
 
 /** @param {Content} content @param {() => void} click @param {Attributes} attributes */

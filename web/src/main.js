@@ -1,6 +1,7 @@
 // Reads the page's data, and starts it with the views for that.
 
 import { chips } from "#page/choice.js";
+import { warning } from "#page/dom.js";
 import { start } from "#page/shell.js";
 import { callTreeView } from "#page/views/call-tree.js";
 import { communicatorsView } from "#page/views/communicators.js";
@@ -16,7 +17,7 @@ import { loadTimelines, timelineView } from "#page/views/timeline.js";
 import { toolTablesView } from "#page/views/tool-tables.js";
 import { trafficView } from "#page/views/traffic.js";
 import { waitingView } from "#page/views/waiting.js";
-import { several } from "#page/words.js";
+import { rankList, several } from "#page/words.js";
 
 /** @type {PageData} */
 const data = JSON.parse(document.getElementById("data")?.textContent ?? "");
@@ -50,7 +51,13 @@ if (data.kind === "diff") {
       runView,
     ],
     choice: chips,
-    above: () => source(data),
+    above: () => [
+      run.selected_ranks &&
+        warning(
+          `Only the ranks ${rankList(run.selected_ranks)} are counted. What the others did and sent is left out.`,
+        ),
+      source(data),
+    ],
     rendered: scrollToChosenLine,
   });
 }

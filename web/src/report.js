@@ -27,7 +27,7 @@ export const timersOf = (data) => [
 
 /**
  * The instance whose times stand for the run. A trace that has covered about as much as that of `run.times` is preferred,
- * since it also knows the waiting.
+ * since it also knows the waiting; but not of a job that hangs, whose longest waits have not ended.
  * @param {ReportData} data
  */
 export function mainTimer(data) {
@@ -35,7 +35,7 @@ export function mainTimer(data) {
   const longest = timersOf(data).find((timer) => timer.name === data.run.times?.instance);
   const isAsLong = (/** @type {Trace} */ trace) =>
     longest && trace.calls > 0 && covered(trace) > 0.99 * covered(longest);
-  return instancesOf(data, "trace").find(isAsLong) ?? longest;
+  return (data.run.status ? profilesOf(data)[0] : instancesOf(data, "trace").find(isAsLong)) ?? longest;
 }
 
 /** How some ranks' time divides. A loop that polls also waits between its calls. @param {RankTime[]} times */
@@ -48,5 +48,5 @@ export function timeParts(times) {
 /** The words for those parts. @param {Profile | Trace} timer @returns {Record<string, string>} */
 export const timePartNames = (timer) =>
   timer.tool === "trace"
-    ? { own: "Own work", mpi: "In MPI, not waiting", waiting: "Waiting for other ranks" }
+    ? { own: "Own work", mpi: "Other time in MPI", waiting: "Waiting for other ranks" }
     : { own: "Own work", mpi: "In MPI" };

@@ -8,6 +8,8 @@ import { count, several } from "#page/words.js";
 const FIRST_ROWS = 25;
 const MORE_ROWS = 500;
 const NATURAL = new Intl.Collator("en", { numeric: true });
+/** How many rows the reader has asked for, by table. @type {Map<string, number>} */
+const limits = new Map();
 
 /** @template Row @param {Column<Row>} column @param {Row} row */
 function textOf(column, row) {
@@ -51,7 +53,7 @@ export function table({ id, rows, columns: offered, isChosen = () => false, empt
   if (rows.length === 0) return element("p", {}, empty);
   const columns = offered.filter((column) => rows.some((row) => column.value(row) != null));
   const [body, status] = [element("tbody"), element("span", { role: "status" })];
-  let [limit, matching] = [FIRST_ROWS, rows];
+  let [limit, matching] = [limits.get(id) ?? FIRST_ROWS, rows];
 
   const alignment = (/** @type {Column<Row>} */ column) => (column.format ? "number" : null);
   const cell = (/** @type {Column<Row>} */ column, /** @type {Row} */ row) =>
@@ -66,13 +68,14 @@ export function table({ id, rows, columns: offered, isChosen = () => false, empt
   function update() {
     const order = get(`sort:${id}`) ?? "";
     const [by, direction] = [columns.find(({ title }) => title === order.slice(1)), order[0] === "-" ? -1 : 1];
-    matching = filtered(rows, columns, filter.value);
+    const isPrinted = document.documentElement.classList.contains("printing");
+    matching = isPrinted ? rows : filtered(rows, columns, filter.value);
     if (by) matching = sorted(matching, by, direction);
     for (const [index, header] of headers.entries()) {
       if (columns[index] === by) header.setAttribute("aria-sort", direction < 0 ? "descending" : "ascending");
       else header.removeAttribute("aria-sort");
     }
-    const isPrinted = document.documentElement.classList.contains("printing");
+    body.classList.toggle("reordered", matching !== rows);
     const shown = matching.filter((row, index) => isPrinted || index < limit || (index < MORE_ROWS && isChosen(row)));
     replace(body, shown.map(line));
     const [part, all] = [
@@ -126,14 +129,17 @@ export function table({ id, rows, columns: offered, isChosen = () => false, empt
   });
   const more = button("", () => {
     limit += MORE_ROWS;
+    limits.set(id, limit);
     update();
+    if (more.hidden) copier.focus();
   });
+  const copier = button("Copy as CSV", copy);
   update();
   const grid = element("table", {}, element("thead", {}, element("tr", {}, headers)), body);
   return element(
     "div",
     { class: "table", "data-table": id },
-    element("div", { class: "toolbar" }, filter, status, more, button("Copy as CSV", copy)),
+    element("div", { class: "toolbar" }, filter, status, more, copier),
     element("div", { class: "scroller" }, grid),
   );
 }

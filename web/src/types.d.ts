@@ -131,6 +131,7 @@ interface Trace extends Efficiency {
   waiting_seconds: number;
   waiting_by_kind: Record<string, number>;
   unpaired_ranks?: number[];
+  unpaired_messages?: number;
   waits: (Site & { kind: string; seconds: number; ranks: number[]; for_rank: number; for_rank_seconds: number })[];
   causes: (Site & { rank: number; in_call: boolean; seconds: number; direct_seconds: number })[];
   critical_path: { seconds: number; imbalance_seconds: number; ranks: { rank: number; seconds: number }[] } | null;
@@ -216,8 +217,10 @@ interface TimelineData {
   window: Stretch;
   detail_until: number;
   calls: number;
-  /** `counts` are those of the lane's calls, waits, visits to regions and operations. */
-  lanes: { rank: number; thread: number; counts: number[]; gaps: Stretch[] }[];
+  /** `counts` are those of the lane's calls, waits, visits to regions, operations and gaps. */
+  lanes: { rank: number; thread: number; counts: number[] }[];
+  /** The trace was off at times that it did not note. */
+  has_unmarked_pauses: boolean;
   sites: Site[];
   regions: string[];
   grid: { lanes_per_row: number; columns: number; full: number };

@@ -56,7 +56,7 @@ test("a killed job has its cycle drawn, and calls that never returned @killed", 
   await expect(page.getByRole("img", { name: /waits for the next: 0, 1$/ })).toBeVisible();
   await expect(rowsOf(page, "run.status.groups")).toContainText("MPI_Recv");
   await goTo(page, "Timeline");
-  expect((await callsInRow(page, 1)).at(-1)).toMatch(/^MPI_Recv.*The trace ends inside this call/s);
+  expect((await callsInRow(page, 1)).at(-1)).toMatch(/^MPI_Recv.*This call never returned/s);
 });
 
 test("findings narrow to a line that they name @findings", async ({ page, open }) => {

@@ -1,6 +1,6 @@
 //! One thread's events in batches, each with its time. Where batches are long, another core decodes the next meanwhile.
 
-use super::trace::Clock;
+use super::trace::{Clock, Process};
 use qmpi_records::Stream;
 use qmpi_records::events::Event;
 use std::sync::mpsc::{Receiver, sync_channel};
@@ -19,6 +19,8 @@ pub struct Batch {
     pub bytes_read: u64,
     /// The stream has ended at bytes that could not be read.
     pub is_damaged: bool,
+    /// The reason is that a running job has overwritten them.
+    pub was_overwritten: bool,
 }
 
 struct Decoder {
@@ -27,6 +29,41 @@ struct Decoder {
     length: usize,
     /// The time of the last event that was read.
     last_time: i64,
+    /// They come before the stream's next.
+    held: std::vec::IntoIter<Event>,
+}
+
+/// Reads up to the first event from a tick on, and returns it with what still holds then: the descriptions, the regions that
+/// are open, and the call that is in progress.
+fn skip_to(stream: &mut Stream, start: u64) -> Vec<Event> {
+    let (mut descriptions, mut regions, mut call, mut depth) = (Vec::new(), Vec::new(), Vec::new(), 0usize);
+    for event in stream {
+        match event {
+            _ if event.tick().is_some_and(|tick| tick >= start) => {
+                call.push(event);
+                break;
+            }
+            Event::Member { .. } | Event::Open(_) => descriptions.push(event),
+            Event::RegionBegin { region, .. } if depth == 0 => regions.push(region),
+            Event::RegionEnd { .. } if depth == 0 => drop(regions.pop()),
+            Event::Leave { .. } if depth <= 1 => (call, depth) = (Vec::new(), 0),
+            Event::Enter { .. } => {
+                depth += 1;
+                call.push(event);
+            }
+            _ if depth > 0 => {
+                depth -= usize::from(matches!(event, Event::Leave { .. }));
+                call.push(event);
+            }
+            _ => {}
+        }
+    }
+    let tick = call.first().and_then(Event::tick).unwrap_or(start).min(start);
+    descriptions
+        .into_iter()
+        .chain(regions.into_iter().map(|region| Event::RegionBegin { region, tick }))
+        .chain(call)
+        .collect()
 }
 
 #[inline(always)]
@@ -42,7 +79,7 @@ impl Decoder {
         events.clear();
         times.clear();
         while events.len() < self.length || (times.len() < events.len() && events.len() < MAX_AHEAD) {
-            let Some(event) = self.stream.next() else { break };
+            let Some(event) = self.held.next().or_else(|| self.stream.next()) else { break };
             let has_time = match event.tick() {
                 Some(tick) => {
                     self.last_time = self.clock.wall_time(tick);
@@ -57,6 +94,7 @@ impl Decoder {
         }
         times.resize(events.len(), self.last_time);
         (batch.bytes_read, batch.is_damaged) = (self.stream.bytes_read, self.stream.damaged);
+        batch.was_overwritten = self.stream.was_overwritten;
     }
 }
 
@@ -67,12 +105,12 @@ pub struct Batches {
 }
 
 impl Batches {
-    /// Each has about `length` events. The thread's process has begun at `first_tick`.
-    pub fn new(stream: Stream, clock: Clock, first_tick: u64, length: usize) -> Batches {
-        Batches {
-            decoder: Some(Decoder { stream, clock, length, last_time: clock.wall_time(first_tick) }),
-            coming: None,
-        }
+    /// Each has about `length` events. The thread is one of this process's.
+    pub fn new(mut stream: Stream, clock: Clock, process: &Process, length: usize) -> Batches {
+        let held = process.kept_from.map(|start| skip_to(&mut stream, start)).unwrap_or_default();
+        let first_tick = held.iter().find_map(Event::tick).unwrap_or(process.records.process.first_tick);
+        let decoder = Decoder { stream, clock, length, last_time: clock.wall_time(first_tick), held: held.into_iter() };
+        Batches { decoder: Some(decoder), coming: None }
     }
 
     /// Replaces a batch with the next, which is empty at the end.

@@ -1,4 +1,6 @@
 //! Pairs collectives. The members of a communicator make them in the same order, so the nth meets the nth.
+//!
+//! The recorder numbers them. Those of older files are counted here.
 
 use qmpi_records::events::Collective;
 use rustc_hash::FxHashMap;
@@ -48,7 +50,10 @@ pub struct CollectiveMatcher(FxHashMap<u64, Counts>);
 
 impl CollectiveMatcher {
     /// Counts a collective that a rank enters, and returns its id. An unknown communicator gives none.
-    pub fn enter(&mut self, rank: u32, &Collective { comm, members, .. }: &Collective) -> Option<CollectiveId> {
+    pub fn enter(&mut self, rank: u32, &Collective { comm, members, number, .. }: &Collective) -> Option<CollectiveId> {
+        if number != 0 {
+            return Some(CollectiveId { comm, number: number - 1 });
+        }
         let counts = self.0.entry(Some(comm).filter(|&comm| comm != 0)?).or_default();
         counts.members = members;
         Some(CollectiveId { comm, number: counts.add(rank, 1) })

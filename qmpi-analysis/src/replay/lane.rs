@@ -17,6 +17,8 @@ pub struct Lane {
     pub at: At,
     pub stack: Vec<Frame>,
     pub batch: Batch,
+    /// How many of its process's absences lie before the last event that was played.
+    pub returns: usize,
     /// The index of the next event.
     next: usize,
     batches: Batches,
@@ -24,7 +26,7 @@ pub struct Lane {
 
 impl Lane {
     pub fn new(batches: Batches, at: At) -> Lane {
-        Lane { at, stack: Vec::new(), batch: Batch::default(), next: 0, batches }
+        Lane { at, stack: Vec::new(), batch: Batch::default(), returns: 0, next: 0, batches }
     }
 
     /// The time of the next event, if there is one. Only after this are [`peek`](Self::peek) and

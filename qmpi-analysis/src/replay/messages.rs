@@ -108,8 +108,8 @@ impl<T> MessageMatcher<T> {
     }
 
     #[inline(always)]
-    pub fn send(&mut self, sent: Sent<T>) {
-        self.with_queue(Channel::out_of(sent.at.rank, &sent.message), |queue| {
+    pub fn send(&mut self, channel: Channel, sent: Sent<T>) {
+        self.with_queue(channel, |queue| {
             queue.is_raced |= queue.last_sent().is_some_and(|last| last.at.thread != sent.at.thread);
             queue.send(sent);
         });
@@ -259,7 +259,10 @@ mod tests {
         let mut matcher = MessageMatcher::default();
         for &tag in tags {
             let id = matcher.next_number();
-            matcher.send(Sent { id, at: on(0), message: message(1, tag), attachment: tag });
+            matcher.send(
+                Channel::out_of(0, &message(1, tag)),
+                Sent { id, at: on(0), message: message(1, tag), attachment: tag },
+            );
         }
         matcher
     }

@@ -3,7 +3,9 @@
 //!
 //! It holds only what is in flight. With several hosts, a first pass finds each clock's offset and drift. What no straight
 //! line explains is made up for in the second: a host's clock is moved on when a message would arrive before it was sent.
+//! If ranks have been absent, one more pass finds out how their messages pair.
 
+mod absences;
 mod alignment;
 mod batch;
 mod causes;
@@ -12,9 +14,11 @@ mod collectives;
 mod lane;
 mod messages;
 mod observer;
+mod pairing;
 mod player;
 mod row;
 mod trace;
+mod windows;
 
 pub use collectives::CollectiveId;
 pub use observer::{At, Matched, Observer, Sent};

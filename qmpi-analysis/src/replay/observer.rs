@@ -70,8 +70,17 @@ pub trait Observer {
     /// The call is about to return an error.
     fn fail(&mut self, at: At) {}
     fn done(&mut self, at: At, request: RequestId) {}
+    /// The program has switched the trace off or on for the thread's process.
+    fn switch(&mut self, at: At, is_on: bool) {}
+    /// The thread's next event is its first since its process came back from an absence, at this time.
+    fn come_back(&mut self, at: At, time: i64) {}
     /// The thread has no more events. The calls and regions that it is still in are left next.
     fn events_end(&mut self, at: At) {}
     /// At the end, for each message that nothing has received or could have.
     fn unreceived(&mut self, sent: Sent<Self::Attachment>) {}
+}
+
+/// It watches nothing.
+impl Observer for () {
+    type Attachment = ();
 }

@@ -7,6 +7,7 @@ use super::collectives::CollectiveMatcher;
 use super::lane::{Frame, Lane};
 use super::messages::{Channel, MessageMatcher};
 use super::observer::{At, Observer, Sent};
+use super::pairing::{Inference, Pairing};
 use super::trace::{Process, Trace};
 use crate::progress::Stage;
 use crate::run::Run;
@@ -37,6 +38,21 @@ enum FirstReceive {
     Unanswered,
 }
 
+/// How an event is matched.
+#[derive(Clone, Copy)]
+struct Key {
+    /// What stands for its communicator in its window.
+    comm: Option<u64>,
+    is_paired: bool,
+}
+
+impl Key {
+    #[inline(always)]
+    fn apply(self, message: Message) -> Message {
+        Message { comm: self.comm.unwrap_or(message.comm), ..message }
+    }
+}
+
 struct Player<'a, O: Observer> {
     trace: &'a Trace<'a>,
     observer: &'a mut O,
@@ -44,6 +60,8 @@ struct Player<'a, O: Observer> {
     lanes: Vec<Lane>,
     messages: MessageMatcher<O::Attachment>,
     collectives: CollectiveMatcher,
+    /// There is none unless a process has been absent.
+    pairing: Option<Pairing<'a>>,
     /// What each host's clock has been moved on by, beyond its correction.
     offsets: Vec<i64>,
     /// It is false in the first pass, which must see the clocks as they are.
@@ -68,17 +86,26 @@ impl<'a, O: Observer> Player<'a, O> {
             for stream in process.records.streams(buffer) {
                 let at =
                     At { thread: lanes.len(), process: index, rank: process.rank, time, site: None, entered: time };
-                lanes.push(Lane::new(Batches::new(stream, clock, process.records.process.first_tick, batch), at));
+                lanes.push(Lane::new(Batches::new(stream, clock, process, batch), at));
             }
             if !process.has_uncounted_pauses() {
                 senders.insert(process.rank, lanes.len() - before);
+            }
+        }
+        let mut messages = MessageMatcher::default();
+        for (&channel, &offset) in &trace.offsets {
+            if offset > 0 {
+                messages.skip_receives(channel, offset as u64)
+            } else {
+                messages.skip_sends(channel, offset.unsigned_abs())
             }
         }
         Player {
             trace,
             observer,
             lanes,
-            messages: MessageMatcher::default(),
+            messages,
+            pairing: trace.has_absences().then(|| Pairing::new(trace)),
             collectives: CollectiveMatcher::default(),
             offsets: vec![0; trace.corrections.len()],
             keeps_causality: true,
@@ -180,12 +207,12 @@ impl<'a, O: Observer> Player<'a, O> {
     }
 
     #[inline(always)]
-    fn play_send(&mut self, at: At, message: Message, request: RequestId) {
-        let (id, channel) = (self.messages.next_number(), Channel::out_of(at.rank, &message));
+    fn play_send(&mut self, at: At, message: Message, request: RequestId, key: Key) {
+        let (id, channel) = (self.messages.next_number(), Channel::out_of(at.rank, &key.apply(message)));
         let sent = Sent { id, at, message, attachment: self.observer.send(at, &message, id, request) };
         self.messages.begin_sending(&sent, request);
-        if self.is_matched(channel) {
-            self.messages.send(sent);
+        if key.is_paired && self.is_matched(channel) {
+            self.messages.send(channel, sent);
             self.wake_receivers(channel);
         }
     }
@@ -200,30 +227,63 @@ impl<'a, O: Observer> Player<'a, O> {
         self.observer.collective(at, collective, id, request);
     }
 
-    fn play_skipped(&mut self, at: At, Skipped { sequence, count, .. }: Skipped) {
+    fn play_skipped(&mut self, at: At, Skipped { sequence, count, .. }: Skipped, key: Key) {
         match sequence {
             Sequence::Collectives { comm } => {
                 self.collectives.skip(at.rank, comm, count);
             }
             Sequence::Sends { comm, peer, tag } => {
-                let channel = Channel { from: at.rank as i32, to: peer, comm, tag };
-                if self.is_matched(channel) {
+                let channel = Channel { from: at.rank as i32, to: peer, comm: key.comm.unwrap_or(comm), tag };
+                if key.is_paired && self.is_matched(channel) {
                     self.messages.skip_sends(channel, count);
                     self.wake_receivers(channel);
                 }
             }
             Sequence::Receives { comm, peer, tag } => {
-                let channel = Channel { from: peer, to: at.rank as i32, comm, tag };
-                if self.is_matched(channel) {
+                let channel = Channel { from: peer, to: at.rank as i32, comm: key.comm.unwrap_or(comm), tag };
+                if key.is_paired && self.is_matched(channel) {
                     self.messages.skip_receives(channel, count);
                 }
             }
         }
     }
 
+    /// How the thread's next event is matched.
+    #[inline(always)]
+    fn key_of_next(&mut self, thread: usize) -> Key {
+        let (lane, usual) = (&mut self.lanes[thread], Key { comm: None, is_paired: true });
+        let Some(pairing) = &self.pairing else { return usual };
+        let time = lane.next_time().unwrap_or(0);
+        pairing
+            .comm_for(lane.at.rank, lane.peek(), time)
+            .map_or(usual, |(comm, is_paired)| Key { comm: Some(comm), is_paired })
+    }
+
+    /// Comes before the thread's next event, in a trace with absences.
+    #[inline(never)]
+    fn follow_absences(&mut self, thread: usize, process: &Process, time: i64) {
+        let lane = &mut self.lanes[thread];
+        let (at, own_time) = (At { time, ..lane.at }, lane.next_time().unwrap_or(0));
+        let returns = process.absences.partition_point(|absence| absence.end <= own_time);
+        if at.site.is_none() && returns > lane.returns {
+            lane.returns = returns;
+            self.observer.come_back(at, process.absences[returns - 1].end.saturating_add(self.offsets[process.host]));
+        }
+        if let Some(pairing) = &mut self.pairing {
+            pairing.note(
+                At { entered: if at.site.is_some() { at.entered } else { time }, ..at },
+                lane.peek(),
+                own_time,
+            );
+        }
+    }
+
     /// Plays a thread's next event, whether or not its send has come.
     #[inline(always)]
-    fn play_event(&mut self, thread: usize, process: &Process, time: i64) {
+    fn play_event(&mut self, thread: usize, process: &Process, time: i64, key: Key) {
+        if self.pairing.is_some() {
+            self.follow_absences(thread, process, time);
+        }
         let lane = &mut self.lanes[thread];
         let (at, event) = (
             At { time, entered: if lane.at.site.is_some() { lane.at.entered } else { time }, ..lane.at },
@@ -244,29 +304,34 @@ impl<'a, O: Observer> Player<'a, O> {
                 self.observer.region_begins(at, process.region_name(region));
             }
             Event::RegionEnd { .. } => self.leave_innermost(at, |frame| matches!(frame, Frame::Region(_))),
-            Event::Send(message, request) => self.play_send(at, message, request),
+            Event::Send(message, request) => self.play_send(at, message, request, key),
             Event::Post(message, request) => {
-                self.messages.post(at, &message, request);
+                self.messages.post(at, &key.apply(message), request);
                 self.observer.post(at, &message, request);
-                if let Found::Recorded(sent) = self.messages.peek(Channel::into_rank(at.rank, &message), request) {
+                if let Found::Recorded(sent) =
+                    self.messages.peek(Channel::into_rank(at.rank, &key.apply(message)), request)
+                {
                     self.observer.answer(at, sent);
                 }
             }
             Event::Receive(message, request) => {
                 let is_blocking = self.messages.is_only_probed(at.rank, request);
-                let matched = self.messages.receive(at, &message, request);
+                let matched = self.messages.receive(at, &key.apply(message), request);
                 self.observer.receive(at, &message, if is_blocking { BLOCKING } else { request }, matched);
             }
             Event::Probe(message, request) => {
-                if let Found::Recorded(sent) = self.messages.peek(Channel::into_rank(at.rank, &message), BLOCKING) {
+                if let Found::Recorded(sent) =
+                    self.messages.peek(Channel::into_rank(at.rank, &key.apply(message)), BLOCKING)
+                {
                     self.observer.probe(at, sent);
                 }
                 if request != BLOCKING {
-                    self.messages.take_by_probe(at, &message, request);
+                    self.messages.take_by_probe(at, &key.apply(message), request);
                 }
             }
             Event::Collective(collective, request) => self.play_collective(at, &collective, request),
-            Event::Skipped(skipped) => self.play_skipped(at, skipped),
+            Event::Skipped(skipped) => self.play_skipped(at, skipped, key),
+            Event::Switched { is_on, .. } => self.observer.switch(at, is_on),
             Event::Cancel(request) => self.messages.cancel(at, request),
             Event::Done(request) => {
                 self.messages.done(at, request);
@@ -290,8 +355,11 @@ impl<'a, O: Observer> Player<'a, O> {
             if has_played && self.ready.peek().is_some_and(|Reverse(other)| *other < turn) {
                 return Some(turn);
             }
-            if let Event::Receive(message, request) | Event::Probe(message, request) = self.lanes[thread].peek() {
-                let channel = Channel::into_rank(process.rank, message);
+            let key = self.key_of_next(thread);
+            if let Event::Receive(message, request) | Event::Probe(message, request) = self.lanes[thread].peek()
+                && key.is_paired
+            {
+                let channel = Channel::into_rank(process.rank, &key.apply(*message));
                 match self.messages.peek(channel, *request) {
                     // The message would arrive before it was sent.
                     Found::Recorded(sent) if sent.at.time > time && self.keeps_causality => {
@@ -306,7 +374,7 @@ impl<'a, O: Observer> Player<'a, O> {
                     _ => {}
                 }
             }
-            self.play_event(thread, process, time);
+            self.play_event(thread, process, time, key);
             (has_played, first_receive) = (true, FirstReceive::MayWait);
             self.steps += 1;
             if self.steps.is_multiple_of(STEPS_BETWEEN_PROGRESS) {
@@ -363,6 +431,17 @@ impl<'r> Trace<'r> {
             let mut finder = CauseFinder::new(&trace, sites);
             Player { keeps_causality: false, ..Player::new(&trace, &mut finder) }.play_all();
             trace.corrections = finder.bounds.solve();
+            trace.place_absences();
+        }
+        if trace.has_absences() {
+            let (mut no_one, mut pairing) = ((), Pairing::new(&trace));
+            pairing.inference = Some(Inference::new(sites));
+            let mut player =
+                Player { keeps_causality: false, pairing: Some(pairing), ..Player::new(&trace, &mut no_one) };
+            player.play_all();
+            let offsets = player.pairing.take().and_then(|pairing| pairing.inference).map(Inference::finish);
+            drop(player);
+            trace.offsets = offsets.unwrap_or_default();
         }
         trace
     }
@@ -372,17 +451,20 @@ impl<'r> Trace<'r> {
         let mut player = Player::new(self, observer);
         player.play_all();
         let damaged = (0..self.threads.len()).filter(|&thread| player.lanes[thread].batch.is_damaged);
-        let problem = |Process { rank, records, .. }: &Process| {
-            let file = self.run.shown(records.path());
-            Problem {
-                ranks: vec![*rank],
-                message: format!("only a part of {} can be read: its events are damaged", file.display()),
-            }
+        let problem = |thread: usize| {
+            let Process { rank, records, .. } = player.process(thread);
+            let message = if player.lanes[thread].batch.was_overwritten {
+                format!(
+                    "rank {rank} has overwritten its events while they were read; `qmpi control trace off` keeps them"
+                )
+            } else {
+                format!(
+                    "only a part of {} can be read: its events are damaged",
+                    self.run.shown(records.path()).display()
+                )
+            };
+            Problem { ranks: vec![*rank], message }
         };
-        damaged
-            .map(|thread| player.process(thread))
-            .filter(|process| process.records.damage().is_none())
-            .map(problem)
-            .collect()
+        damaged.filter(|&thread| player.process(thread).records.damage().is_none()).map(problem).collect()
     }
 }

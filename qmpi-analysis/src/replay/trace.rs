@@ -1,6 +1,8 @@
 //! The events of one instance on all ranks, and their hosts' clocks.
 
+use super::absences;
 use super::alignment::Correction;
+use super::pairing::Offsets;
 use crate::run::Run;
 use crate::scan::Recorded;
 use crate::sites::{LocalSites, RegionPaths, region_paths};
@@ -16,6 +18,10 @@ pub struct Process {
     pub sites: Arc<LocalSites>,
     /// Its messages and collectives can be paired with those of other ranks.
     pub is_in_step: bool,
+    /// In order. Its events say nothing of these times.
+    pub absences: Vec<Span>,
+    /// If it has kept only its newest events, the tick from which they are played.
+    pub(super) kept_from: Option<u64>,
     regions: RegionPaths,
     /// The index of its host's clock.
     pub(super) host: usize,
@@ -27,7 +33,23 @@ impl Process {
         let process = &self.records.process;
         (process.flags() - Flags::SKIPS_COUNTED - Flags::LAGGING).is_empty()
             && process.stopped != 0
+            && self.kept_from.is_none()
             && self.records.damage().is_none()
+    }
+
+    /// How many of its absences have ended by this time, unless it lies in one.
+    pub fn returns_before(&self, time: i64) -> Option<usize> {
+        let ended = self.absences.partition_point(|absence| absence.end <= time);
+        self.absences.get(ended).is_none_or(|next| next.start > time).then_some(ended)
+    }
+
+    /// If it has kept only its newest events, the seconds of MPI's time that they cover at most.
+    pub fn kept_seconds(&self) -> Option<f64> {
+        let process = &self.records.process;
+        let (start, end) = (process.started, if process.stopped == 0 { process.last_tick } else { process.stopped });
+        let lost =
+            absences::of(&self.records).into_iter().map(|lost| lost.end.min(end).saturating_sub(lost.start.max(start)));
+        self.kept_from.map(|_| Scale::of(process).seconds(end.saturating_sub(start).saturating_sub(lost.sum())))
     }
 
     /// If it was recording when it was killed, or still is: the last tick at which it is known to have been there.
@@ -124,6 +146,8 @@ pub struct Trace<'r> {
     pub threads: Vec<Thread>,
     /// By host.
     pub(super) corrections: Vec<Correction>,
+    /// For the windows whose messages can be paired.
+    pub(super) offsets: Offsets,
     pub run: &'r Run,
     clocks: Vec<HostClock>,
 }
@@ -147,7 +171,17 @@ impl<'r> Trace<'r> {
             }
             threads.extend(records.threads().map(|number| Thread { process: processes.len(), number }));
             let regions = region_paths(&records);
-            processes.push(Process { rank: records.rank(), sites, regions, host, is_in_step: true, records });
+            let (absences, kept_from) = (Vec::new(), absences::kept_from(&records));
+            processes.push(Process {
+                rank: records.rank(),
+                sites,
+                absences,
+                kept_from,
+                regions,
+                host,
+                is_in_step: true,
+                records,
+            });
         }
         // Without counts, ranks are in step only if all of them paused, which programs do at the same point.
         if !processes.iter().all(Process::has_uncounted_pauses) {
@@ -162,7 +196,25 @@ impl<'r> Trace<'r> {
             span.start = span.start.min(scale.wall_time(records.process.first_tick));
             span.end = span.end.max(scale.wall_time(last_tick));
         }
-        Trace { processes, threads, corrections: vec![Correction::default(); clocks.len()], run, clocks }
+        let corrections = vec![Correction::default(); clocks.len()];
+        let mut trace = Trace { processes, threads, corrections, offsets: Offsets::default(), run, clocks };
+        trace.place_absences();
+        trace
+    }
+
+    /// Gives the absences their times, by the clocks as they are corrected now.
+    pub(super) fn place_absences(&mut self) {
+        for index in 0..self.processes.len() {
+            let clock = self.clock(self.processes[index].host);
+            let time = |tick| if tick == u64::MAX { i64::MAX } else { clock.wall_time(tick) };
+            let ticks = absences::of(&self.processes[index].records).into_iter();
+            self.processes[index].absences =
+                ticks.map(|ticks| Span { start: time(ticks.start), end: time(ticks.end) }).collect();
+        }
+    }
+
+    pub fn has_absences(&self) -> bool {
+        self.processes.iter().any(|process| !process.absences.is_empty())
     }
 
     pub fn process_of(&self, rank: i32) -> Option<&Process> {

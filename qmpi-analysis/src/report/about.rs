@@ -211,7 +211,8 @@ impl Facts {
             about.processes.retain(|process| run.is_selected(process.rank));
             about.selected_ranks = Some(about.processes.iter().map(|process| process.rank).collect());
         }
-        about.status = (!about.incomplete_ranks.is_empty()).then(|| Status::at_one_look(run, sites));
+        about.status = (!about.incomplete_ranks.is_empty())
+            .then(|| Status { state: about.state, ..Status::at_one_look(run, sites) });
         for (loss, ranks) in self.losses {
             about.problems.push(format!("on {}, {loss}", words::ranks(&ranks)));
         }

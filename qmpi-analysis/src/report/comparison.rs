@@ -283,7 +283,8 @@ impl Observer for Comparison<'_> {
 
     fn unreceived(&mut self, sent: Sent<()>) {
         let Message { peer, tag, bytes, comm, .. } = sent.message;
-        let is_sure = comm != 0 && self.trace.process_of(peer).is_some_and(Process::is_whole);
+        let is_sure =
+            comm != 0 && self.is_compared(sent.at) && self.trace.process_of(peer).is_some_and(Process::is_whole);
         if let Some(site) = sent.at.site.filter(|_| is_sure) {
             let message = || format!("a message to rank {peer} (tag {tag}, {bytes} bytes) was never received");
             self.findings.add(Fault { kind: "unreceived".into(), site, other: None }, &[sent.at.rank], 1, message);

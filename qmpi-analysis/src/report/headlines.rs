@@ -39,14 +39,19 @@ pub struct Sources<'a> {
 /// The ranks that have been in one call for the longest, if that is long. Those in `MPI_Finalize` only wait for others.
 fn longest_stuck(run: &About) -> Option<&Group> {
     let groups = run.status.iter().flat_map(|status| &status.groups);
-    let stuck = groups
-        .filter(|group| group.state == State::Inside && group.seconds >= LEAST_HANG && group.site.used_for != Use::End);
+    let stuck = groups.filter(|group| {
+        matches!(group.state, State::Inside | State::Polling)
+            && group.seconds >= LEAST_HANG
+            && group.site.used_for != Use::End
+    });
     stuck.max_by(|a, b| a.seconds.total_cmp(&b.seconds))
 }
 
 fn incompleteness(run: &About) -> Vec<String> {
-    let stay = longest_stuck(run)
-        .map(|Group { ranks: who, site, seconds: time, .. }| (ranks(who), format!("in {site} for {}", seconds(*time))));
+    let stay = longest_stuck(run).map(|Group { ranks: who, state, site, seconds: time, .. }| {
+        let how = if *state == State::Polling { "polling in vain with" } else { "in" };
+        (ranks(who), format!("{how} {site} for {}", seconds(*time)))
+    });
     let mut lines = Vec::new();
     match (run.state, stay) {
         (JobState::Running, stay) => {
@@ -58,7 +63,8 @@ fn incompleteness(run: &About) -> Vec<String> {
             lines.push(format!("The job is still running on other hosts, or was killed.{stay}"));
         }
         (_, Some((who, stay))) => {
-            lines.push(format!("The job hung or was cut short: {who} stood {stay}, and the call never returned."))
+            let end = if stay.starts_with("in ") { ", and the call never returned" } else { "" };
+            lines.push(format!("The job hung or was cut short: {who} stood {stay}{end}."))
         }
         (_, None) => {}
     }

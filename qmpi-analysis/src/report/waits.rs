@@ -6,8 +6,9 @@ use super::spread::{Efficiency, RankTime, stands_out};
 use super::timeline::{Timeline, Timelines};
 use super::values::Values;
 use super::waiting::{Account, Ledger, Tally, ThreadTime, WaitFinder, WaitKind};
-use crate::replay::Trace;
+use crate::replay::{Process, Trace};
 use crate::sites::{Site, Sites};
+use crate::words::{self, several};
 use qmpi_records::cells::Flags;
 use serde::Serialize;
 use std::collections::BTreeMap;
@@ -80,6 +81,9 @@ pub struct Waits {
     /// The ranks whose calls cannot be paired with others', so that there may be more waiting than was found.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub unpaired_ranks: Vec<u32>,
+    /// In a trace of windows, the messages that were received and cannot be paired with their sends, with the same effect.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unpaired_messages: Option<u64>,
     /// The longest first.
     pub waits: Vec<Wait>,
     /// What has caused them. The greatest first.
@@ -114,8 +118,10 @@ fn rank_times(trace: &Trace, accounts: &[Account]) -> Vec<RankTime> {
     }
     let mut rank_times = Vec::new();
     for ((process, time), traced) in trace.processes.iter().zip(busiest).zip(traced) {
-        let (recorded, is_capped) =
-            (recorded_seconds(&process.records), process.records.process.flags().contains(Flags::CAPPED));
+        let (recorded, is_capped) = (
+            recorded_seconds(&process.records).min(process.kept_seconds().unwrap_or(f64::MAX)),
+            process.records.process.flags().contains(Flags::CAPPED),
+        );
         rank_times.push(RankTime {
             waiting_seconds: Some(seconds(time.waiting)),
             startup_seconds: seconds(time.starting_mpi),
@@ -164,11 +170,22 @@ impl Waits {
         }
         waits.waits.sort_by(|a, b| b.seconds.total_cmp(&a.seconds));
         if let Some(timeline) = &mut waits.timeline {
-            timeline.sort_waiting();
+            timeline.sort();
         }
         waits.unpaired_ranks =
             trace.processes.iter().filter(|process| !process.is_in_step).map(|process| process.rank).collect();
         about.note_unpaired(instance, &waits.unpaired_ranks);
+        waits.unpaired_messages = trace.has_absences().then_some(finder.unpaired_messages);
+        if let Some(unpaired @ 1..) = waits.unpaired_messages {
+            let messages = several(unpaired, "message");
+            about.notes.push(format!("`{instance}` has only a part of the run, and cannot tell which sends {messages} came from; there may be more waiting"));
+        }
+        if let Some(kept) = trace.processes.iter().filter_map(Process::kept_seconds).max_by(f64::total_cmp) {
+            about.notes.push(format!(
+                "`{instance}` has kept only its newest events, which cover up to {}",
+                words::seconds(kept)
+            ));
+        }
         waits
     }
 }

@@ -36,6 +36,11 @@ impl RunFolder {
         self.unfinished_here().iter().map(|records| records.process.pid).collect()
     }
 
+    /// Whether `qmpi run` has seen the job fail, or end with ranks unfinished.
+    pub fn has_noted_end(&self) -> bool {
+        self.0.join(ENDED_FILE).exists()
+    }
+
     /// Notes when the job has ended, if it has failed or has left a process here unfinished.
     pub fn note_end(&self, time: SystemTime, has_failed: bool) {
         if has_failed || !self.unfinished_here().is_empty() {
@@ -57,6 +62,10 @@ impl Ending {
             (ending.is_running, ending.until) = (true, Some(nanoseconds(SystemTime::now())));
         }
         ending
+    }
+
+    pub(super) fn or_until_now(self) -> Ending {
+        Ending { until: self.until.or(Some(nanoseconds(SystemTime::now()))), ..self }
     }
 
     /// Whether a job with unfinished ranks on these hosts may be running there.

@@ -85,7 +85,8 @@ impl RunFolder {
         sources.into_values().collect()
     }
 
-    pub(super) fn is_spawned(&self) -> bool {
+    /// Whether its ranks were started by `MPI_Comm_spawn`.
+    pub fn is_spawned(&self) -> bool {
         self.name().contains("-spawned")
     }
 

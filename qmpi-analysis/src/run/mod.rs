@@ -64,6 +64,14 @@ impl Run {
         }
     }
 
+    /// The newest run in this folder whose job is running on this host.
+    pub fn newest_running(folder: &Path) -> Option<Run> {
+        let mut runs = RunFolder::all_below(folder, 1);
+        runs.retain(|run| !run.is_spawned() && !run.unfinished_processes().is_empty());
+        runs.sort_by_cached_key(|run| std::cmp::Reverse(run.began()));
+        runs.into_iter().filter_map(|run| Run::open(vec![run]).ok()).find(Run::is_running_here)
+    }
+
     fn newest_of(runs: Vec<RunFolder>, archives: Vec<Unpacked>) -> Result<Run> {
         let newest =
             runs.iter().max_by_key(|run| (!run.is_spawned(), run.began())).map(RunFolder::name).unwrap_or_default();
@@ -126,6 +134,27 @@ impl Run {
     #[inline]
     pub(crate) fn is_selected(&self, rank: u32) -> bool {
         self.selected.as_ref().is_none_or(|ranks| ranks.contains(rank))
+    }
+
+    /// Its folders.
+    pub fn folders(&self) -> &[RunFolder] {
+        &self.folders
+    }
+
+    /// Whether one of its ranks is alive on this host.
+    pub fn is_running_here(&self) -> bool {
+        self.ending().is_running
+    }
+
+    /// Whether the job is known to have failed, or to have been killed: `qmpi run` says so, or its ranks on this host are gone.
+    pub fn is_cut_short(&self) -> bool {
+        let has_unfinished_here = || self.folders.iter().any(|folder| !folder.unfinished_processes().is_empty());
+        self.folders.iter().any(RunFolder::has_noted_end) || (!self.is_running_here() && has_unfinished_here())
+    }
+
+    /// Has calls that have not returned count until now on every host.
+    pub fn take_for_running(&mut self) {
+        self.ending = self.ending().clone().or_until_now().into();
     }
 
     pub(crate) fn ending(&self) -> &Ending {

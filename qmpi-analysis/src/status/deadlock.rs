@@ -1,6 +1,6 @@
 //! Which ranks wait for which, and whether that makes a cycle.
 
-use super::snapshot::{CollectiveKey, Snapshot, Thread};
+use super::snapshot::{CollectiveKey, Snapshot, State, Thread};
 use qmpi_records::cells::Peer;
 use rustc_hash::FxHashSet;
 use std::collections::{BTreeMap, BTreeSet};
@@ -118,7 +118,8 @@ pub fn cycle(snapshot: &Snapshot, absentees: &Absentees, is_stuck: impl Fn(&Thre
     let mut awaited_by: BTreeMap<u32, Vec<u32>> = BTreeMap::new();
     for thread in stuck {
         // Any rank could end a wildcard receive, so it waits for a particular one only when all are blocked.
-        let for_any = (blocked.len() == snapshot.size as usize).then(|| (thread.rank + 1) % snapshot.size);
+        let for_any = (blocked.len() == snapshot.size as usize && thread.state == State::Inside)
+            .then(|| (thread.rank + 1) % snapshot.size);
         let unanswered = thread.peers().into_iter().filter(|peer| !offers.is_under_way(thread.rank, peer));
         let ranks =
             unanswered.filter_map(|peer| if peer.rank == Peer::ANY_RANK { for_any } else { peer.rank.try_into().ok() });
@@ -133,7 +134,6 @@ pub fn cycle(snapshot: &Snapshot, absentees: &Absentees, is_stuck: impl Fn(&Thre
 
 #[cfg(test)]
 mod tests {
-    use super::super::State;
     use super::*;
     use qmpi_records::cells::{Cell, CurrentCall, LISTED_PEERS};
 
@@ -150,7 +150,15 @@ mod tests {
     fn a_send_and_its_receive_are_no_cycle() {
         let thread = |rank, peer: Peer| {
             let call = CurrentCall { inside: 1, count: 1, peers: [peer.pack(); LISTED_PEERS], ..Cell::zero() };
-            Thread { seconds: 0.0, rank, site: Default::default(), call, state: State::Inside, origin: None }
+            Thread {
+                seconds: 0.0,
+                rank,
+                site: Default::default(),
+                call,
+                state: State::Inside,
+                open: None,
+                origin: None,
+            }
         };
         let cycle_with = |receive_tag| {
             let send = thread(0, Peer { rank: 1, tag: 5, sending: true });

@@ -33,11 +33,50 @@ pub struct Group {
     pub waiting: String,
     /// For how long all of them have been in the call. It is 0 if that is not known.
     pub seconds: f64,
+    /// The requests that they still wait for, where that has been found out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub requests: Vec<OpenRequest>,
+}
+
+/// One direction of a request, or a probe, that has not completed.
+#[derive(Serialize)]
+pub struct OpenRequest {
+    /// The rank that waits for it.
+    pub rank: u32,
+    /// Its place in the call's array, if there is one.
+    pub index: Option<u32>,
+    /// `send`, `receive` or `other`.
+    pub kind: &'static str,
+    /// The other end. There is none for a wildcard.
+    pub peer: Option<u32>,
+    /// Its tag. There is none for a wildcard.
+    pub tag: Option<u32>,
+    /// It could not be asked about, or is one of several that may have completed.
+    pub may_be_complete: bool,
+}
+
+fn open_requests(thread: &Thread) -> impl Iterator<Item = OpenRequest> {
+    thread.open.iter().flat_map(|open| &open.operations).map(|&(peer, index)| OpenRequest {
+        rank: thread.rank,
+        index,
+        kind: if peer == Peer::OTHER {
+            "other"
+        } else if peer.sending {
+            "send"
+        } else {
+            "receive"
+        },
+        peer: peer.rank.try_into().ok(),
+        tag: peer.tag.try_into().ok(),
+        may_be_complete: thread.has_rough_peers(),
+    })
 }
 
 /// Where all ranks stand.
 #[derive(Default, Serialize)]
 pub struct Status {
+    /// How far the job has come.
+    pub state: JobState,
     /// In the order of their lowest ranks.
     pub groups: Vec<Group>,
     /// Ranks of which each waits for the next, and the last for the first.
@@ -61,8 +100,6 @@ pub enum JobState {
 pub struct LiveStatus {
     /// The size of its world.
     pub ranks: u32,
-    /// How far it has come.
-    pub state: JobState,
     /// Where its ranks stand.
     pub status: Status,
     /// What could not be read, and why some sites have no lines.
@@ -81,12 +118,21 @@ fn relative_peers(thread: &Thread, size: u32) -> Vec<Peer> {
 /// A group's peers in few words: the same for all, the same distance for all, or the first few.
 fn describe_peers(threads: &[&Thread], size: u32) -> String {
     const SHOWN: usize = 4;
-    let list = |thread: &Thread| thread.peers().iter().map(Peer::to_string).collect::<Vec<_>>().join(", ");
+    const PEERS_SHOWN: usize = 128;
+    let list = |thread: &Thread| {
+        let peers = thread.peers();
+        let more = (peers.len() > PEERS_SHOWN).then(|| format!("and {} more", peers.len() - PEERS_SHOWN));
+        Vec::from_iter(peers.iter().take(PEERS_SHOWN).map(Peer::to_string).chain(more)).join(", ")
+    };
     if threads.iter().all(|thread| thread.peers() == threads[0].peers()) {
         return list(threads[0]);
     }
     let distances = relative_peers(threads[0], size);
-    if threads.len() > SHOWN && threads.iter().all(|thread| relative_peers(thread, size) == distances) {
+    if threads.len() > SHOWN
+        && distances.len() <= PEERS_SHOWN
+        && distances.iter().all(|peer| peer.rank != i32::MIN)
+        && threads.iter().all(|thread| relative_peers(thread, size) == distances)
+    {
         let describe = |peer: &Peer| {
             format!("{} its rank{:+} (tag {})", if peer.sending { "to" } else { "from" }, peer.rank, peer.tag)
         };
@@ -100,6 +146,22 @@ fn describe_peers(threads: &[&Thread], size: u32) -> String {
     parts.join("; ")
 }
 
+/// How many of a call's requests the peers stand for.
+fn describe_requests(thread: &Thread) -> String {
+    let all = thread.call.requests;
+    match (&thread.open, thread.has_rough_peers()) {
+        (Some(_), true) => " (some may be complete)".into(),
+        (None, true) => {
+            format!(" (among its {all} requests, of which some may be complete; -t watchdog tells which are open)")
+        }
+        (Some(open), false) if thread.state == State::Inside => {
+            let still_open = open.operations.chunk_by(|(_, one), (_, other)| one == other).count();
+            format!(" ({still_open} of {} still open)", words::several(all, "request"))
+        }
+        _ => String::new(),
+    }
+}
+
 impl Status {
     fn of_snapshot(snapshot: &Snapshot, is_stuck: impl Fn(&Thread) -> bool) -> Status {
         let absentees = deadlock::absentees(snapshot);
@@ -111,15 +173,28 @@ impl Status {
         for ((state, site, collective), threads) in alike {
             let waiting = match collective.map(|key| &absentees[&key]).filter(|absent| !absent.is_empty()) {
                 Some(absent) => format!("waiting for {}", words::ranks(absent)),
-                None => describe_peers(&threads, snapshot.size),
+                None => describe_peers(&threads, snapshot.size) + &describe_requests(threads[0]),
             };
             let mut ranks: Vec<u32> = threads.iter().map(|thread| thread.rank).collect();
             ranks.dedup();
             let seconds = threads.iter().map(|thread| thread.seconds).fold(f64::MAX, f64::min);
-            groups.push(Group { ranks, state, site: site.clone(), waiting, seconds });
+            let requests = threads.iter().flat_map(|thread| open_requests(thread)).collect();
+            groups.push(Group { ranks, state, site: site.clone(), waiting, seconds, requests });
         }
         groups.sort_by_key(|group| group.ranks[0]);
-        Status { groups, cycle: deadlock::cycle(snapshot, &absentees, is_stuck) }
+        let state = if snapshot.threads.iter().all(|thread| thread.state == State::Finished) {
+            JobState::Finished
+        } else if snapshot.is_running {
+            JobState::Running
+        } else {
+            JobState::Unfinished
+        };
+        Status { state, groups, cycle: deadlock::cycle(snapshot, &absentees, is_stuck) }
+    }
+
+    /// Where the ranks stand, without a search for a deadlock.
+    pub(crate) fn without_cycle(run: &Run, sites: &mut Sites) -> Status {
+        Status::of_snapshot(&Snapshot::take(run, sites), |_| false)
     }
 
     /// One look at a job that may be running elsewhere proves no deadlock, unless a watchdog has seen it stand still.
@@ -135,7 +210,10 @@ impl Status {
         let shown: String = self.cycle.iter().take(SHOWN).map(|rank| format!("rank {rank} -> ")).collect();
         let more =
             if self.cycle.len() > SHOWN { format!("... ({} ranks) -> ", self.cycle.len()) } else { String::new() };
-        Some(format!("Deadlock: these ranks wait for each other in a cycle: {shown}{more}rank {first}."))
+        let polls =
+            |group: &Group| group.state == State::Polling && group.ranks.iter().any(|rank| self.cycle.contains(rank));
+        let unless = if self.groups.iter().any(polls) { ", unless one that polls gives up" } else { "" };
+        Some(format!("Deadlock{unless}: these ranks wait for each other in a cycle: {shown}{more}rank {first}."))
     }
 }
 
@@ -161,14 +239,7 @@ impl LiveStatus {
                 status.cycle = deadlock::cycle(&snapshot, &deadlock::absentees(&snapshot), is_stuck);
             }
         }
-        let state = if snapshot.threads.iter().all(|thread| thread.state == State::Finished) {
-            JobState::Finished
-        } else if snapshot.is_running {
-            JobState::Running
-        } else {
-            JobState::Unfinished
-        };
         let notes = snapshot.problems.into_iter().map(|problem| problem.message).chain(sites.places.notes).collect();
-        Ok(LiveStatus { ranks: snapshot.size, state, status, notes })
+        Ok(LiveStatus { ranks: snapshot.size, status, notes })
     }
 }

@@ -3,7 +3,8 @@
 use crate::run::{Ending, Run};
 use crate::scan::{Problem, Purpose, Recorded, scan};
 use crate::sites::{Site, Sites};
-use qmpi_records::cells::{Cell, CurrentCall, Flags, LISTED_PEERS, Peer};
+use qmpi_model::Function;
+use qmpi_records::cells::{Absence, Cell, CurrentCall, Flags, LISTED_PEERS, OpenOperations, Peer};
 use qmpi_records::clock::Scale;
 use qmpi_records::{Place, Records};
 use rayon::prelude::*;
@@ -23,12 +24,34 @@ pub enum State {
     Finished,
     /// They are in the call.
     Inside,
+    /// They make this call again and again, find nothing, and do nothing else.
+    Polling,
     /// All their tools that could tell are switched off, so it is not known where they stand.
     Off,
 }
 
 /// A thread in one call. Its rank, and the tick at which it entered.
 pub type Stay = (u32, u64);
+
+/// In seconds. A shorter run of polls is an ordinary wait.
+const LEAST_POLLING: f64 = 0.1;
+
+pub struct OpenList {
+    /// Each with its index in the call's array of requests, if there is one.
+    pub operations: Vec<(Peer, Option<u32>)>,
+    /// Some may have finished.
+    pub is_rough: bool,
+}
+
+impl OpenList {
+    fn of(records: &Records, thread: u64, since: u64) -> Option<OpenList> {
+        let cells =
+            Vec::from_iter(records.all::<OpenOperations>().filter(|cell| cell.thread == thread && cell.since == since));
+        let operations = cells.iter().flat_map(|cell| cell.peers.iter().zip(cell.indices).take(cell.count as usize));
+        let operations = operations.map(|(&peer, index)| (Peer::unpack(peer), index.try_into().ok())).collect();
+        Some(OpenList { operations, is_rough: cells.first()?.is_rough != 0 })
+    }
+}
 
 pub struct Thread {
     pub rank: u32,
@@ -37,6 +60,8 @@ pub struct Thread {
     pub state: State,
     /// For how long it has been in the call.
     pub seconds: f64,
+    /// What it still waits for, if the recorder has found that out.
+    pub open: Option<OpenList>,
     /// Where `call` was read from.
     pub origin: Option<(Arc<Path>, Place)>,
 }
@@ -49,16 +74,26 @@ pub struct CollectiveKey<'a> {
 }
 
 impl Thread {
+    /// Whether it is in a call, or makes the same ones in vain.
     pub fn is_inside(&self) -> bool {
-        self.state == State::Inside
+        matches!(self.state, State::Inside | State::Polling)
+    }
+
+    /// Whether its list of peers may lack some, or have some that it no longer waits for.
+    pub fn has_rough_peers(&self) -> bool {
+        let waits_for_all = self.state == State::Inside && self.site.model == Some(Function::WAITALL);
+        self.open.as_ref().map_or(waits_for_all && self.call.requests > 1, |open| open.is_rough)
     }
 
     pub fn stay(&self) -> Stay {
-        (self.rank, self.call.since)
+        (self.rank, if self.state == State::Polling { self.call.polling_since } else { self.call.since })
     }
 
     pub fn peers(&self) -> Vec<Peer> {
-        let count = if self.is_inside() { self.call.count as usize } else { 0 };
+        if let Some(open) = &self.open {
+            return open.operations.iter().map(|(peer, _)| *peer).collect();
+        }
+        let count = if self.state == State::Inside { self.call.count as usize } else { 0 };
         self.call.peers.iter().take(count).map(|&word| Peer::unpack(word)).collect()
     }
 
@@ -76,7 +111,7 @@ impl Thread {
     }
 
     pub fn collective(&self) -> Option<CollectiveKey<'_>> {
-        (self.is_inside() && self.call.members > 0)
+        (self.state == State::Inside && self.call.members > 0)
             .then_some(CollectiveKey { comm: self.call.comm, function: &self.site.function })
     }
 }
@@ -106,28 +141,53 @@ fn is_off(recorded: &Recorded) -> bool {
     recorded.records.process.off_since != 0
 }
 
+/// When the instance last came back into the chain. A call that began earlier has passed it by.
+fn back_since(recorded: &Recorded) -> u64 {
+    recorded.records.all::<Absence>().map(|absence| absence.until).max().unwrap_or(0)
+}
+
+/// For how long a thread has done nothing but poll, if it still does. A job that was killed has ended a moment after that.
+fn seconds_polling(records: &Records, call: &CurrentCall) -> Option<f64> {
+    let (process, scale) = (&records.process, Scale::of(&records.process));
+    let (length, since_last) = (
+        scale.seconds(call.polled_at.saturating_sub(call.polling_since)),
+        scale.seconds(process.last_tick.saturating_sub(call.polled_at)),
+    );
+    let is_recent = since_last < 2.0 + 3.0 * length / call.polls.max(1) as f64;
+    let is_polling =
+        call.polling_since != 0 && call.is_only_polling != 0 && process.stopped == 0 && process.off_since == 0;
+    (is_polling && is_recent && length >= LEAST_POLLING).then_some(length)
+}
+
 /// Threads outside MPI say nothing about a hang, unless all are. Then the last to leave stands for the rank.
 fn telling_threads(recorded: &Recorded, sites: &[Arc<Site>]) -> Vec<Thread> {
     let (records, rank) = (&recorded.records, recorded.records.rank());
     let outside = if records.process.stopped != 0 { State::Finished } else { State::After };
-    let thread = |(call, place): (CurrentCall, Place)| {
-        let (site, origin) =
-            (sites[recorded.sites.get(call.site)?.id()].clone(), Some((records.path().clone(), place)));
-        Some(Thread {
-            rank,
-            site,
-            call,
-            seconds: seconds_inside(records, &call),
-            state: if call.inside != 0 { State::Inside } else { outside },
-            origin,
-        })
+    let thread = |((call, place), number): ((CurrentCall, Place), u64)| {
+        let (state, site, seconds, since) = match seconds_polling(records, &call) {
+            Some(seconds) => (State::Polling, call.poll_site, seconds, Some(call.polling_since)),
+            None if call.inside != 0 => (State::Inside, call.site, seconds_inside(records, &call), Some(call.since)),
+            None => (outside, call.site, 0.0, None),
+        };
+        let (site, origin) = (sites[recorded.sites.get(site)?.id()].clone(), Some((records.path().clone(), place)));
+        let open = since.and_then(|since| OpenList::of(records, number, since));
+        Some(Thread { rank, site, call, seconds, state, open, origin })
     };
-    let mut threads: Vec<Thread> = records.all_with_places().filter_map(thread).collect();
+    let mut threads: Vec<Thread> = records.all_with_places().zip(0..).filter_map(thread).collect();
     threads.sort_by_key(|thread| std::cmp::Reverse((thread.is_inside(), thread.call.since)));
     let inside = threads.iter().filter(|thread| thread.is_inside()).count();
-    if inside == 0 && is_off(recorded) {
+    let has_no_call_since = || threads.first().map_or(0, |latest| latest.call.since) < back_since(recorded);
+    if inside == 0 && (is_off(recorded) || has_no_call_since()) {
         let state = if outside == State::Finished { outside } else { State::Off };
-        return vec![Thread { rank, site: Arc::default(), call: Cell::zero(), state, seconds: 0.0, origin: None }];
+        return vec![Thread {
+            rank,
+            site: Arc::default(),
+            call: Cell::zero(),
+            state,
+            seconds: 0.0,
+            open: None,
+            origin: None,
+        }];
     }
     threads.truncate(inside.max(1));
     threads
@@ -137,7 +197,9 @@ impl Snapshot {
     /// Each rank is taken from the best informed of its tools.
     fn of_host(mut host: Vec<Recorded>, sites: &[Arc<Site>], ending: &Ending) -> Snapshot {
         host.retain(|recorded| recorded.tool().is_some_and(|tool| tool.keeps_current_calls()));
-        host.sort_by_cached_key(|recorded| (recorded.records.rank(), is_off(recorded), recorded.tool()));
+        host.sort_by_cached_key(|recorded| {
+            (recorded.records.rank(), is_off(recorded), back_since(recorded), recorded.tool())
+        });
         host.dedup_by_key(|recorded| recorded.records.rank());
         let mut snapshot = Snapshot::default();
         for recorded @ Recorded { records, .. } in &host {
@@ -178,9 +240,10 @@ impl Snapshot {
         let stays = by_file.flat_map_iter(|cells| {
             let ((path, _), _) = cells[0];
             let file = File::open(path).ok();
-            cells.iter().filter_map(move |&((_, place), rank)| {
-                Some((rank, place.read_again::<CurrentCall>(file.as_ref()?).ok()?.since))
-            })
+            let calls = cells.iter().filter_map(move |&((_, place), rank)| {
+                Some((rank, place.read_again::<CurrentCall>(file.as_ref()?).ok()?))
+            });
+            calls.flat_map(|(rank, call)| [(rank, call.since), (rank, call.polling_since)])
         });
         stays.collect()
     }

@@ -9,6 +9,7 @@ mod handles;
 mod loader;
 mod mpi;
 mod paths;
+mod switching;
 mod tool;
 
 use qmpi_sdk::raw;

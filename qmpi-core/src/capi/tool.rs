@@ -115,8 +115,13 @@ extern "C-unwind" fn qmpi_want(tool: &Instance, what: c_int) -> c_int {
         *tool.failure.lock() = Some(if tool.is_sites() { why.to_string() } else { why.with_advice() });
         return raw::ERR_OUTPUT;
     }
-    tool.wants_paths.fetch_or(what & raw::WANT_PATHS != 0, Relaxed);
-    PROCESS.require(Demand::from_bits_truncate(what as u32));
+    // The services that end requests come first, as when a tool rejoins.
+    if tool.is_active() && !tool.has_left() {
+        PROCESS.require(Demand::from_bits_truncate(what as u32));
+    }
+    if tool.wants.fetch_or(what as u32, Relaxed) & what as u32 != what as u32 && tool.is_active() {
+        PROCESS.update_chains();
+    }
     raw::SUCCESS
 }
 

@@ -5,11 +5,12 @@ use crate::arch::fast_thread_local;
 use once_cell::race::OnceRef;
 use parking_lot::Mutex;
 use qmpi_model::Function;
-use qmpi_sdk::raw::{self, Callback, ControlFn, EventFn, Target};
+use qmpi_sdk::raw::{self, Callback, ControlFn, EventFn, OpenRequestsFn, Target};
 use qmpi_select::{Choice, MAX_TOOLS};
 use std::cell::Cell;
 use std::ffi::{CStr, CString, c_int, c_void};
-use std::sync::atomic::{AtomicBool, AtomicPtr, Ordering::*};
+use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, Ordering::*};
+use std::time::Duration;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum LifeEvent {
@@ -29,9 +30,18 @@ struct EventCallback {
 }
 
 /// What takes an instance's commands.
+#[derive(Clone, Copy)]
 pub struct ControlCallback {
     pub callback: ControlFn,
     pub state: usize,
+}
+
+/// What is told of the requests that an `MPI_Waitall` still waits for.
+#[derive(Clone, Copy)]
+pub struct OpenRequestsCallback {
+    pub callback: OpenRequestsFn,
+    pub state: usize,
+    pub limit: Duration,
 }
 
 struct OptionValue {
@@ -55,7 +65,15 @@ pub struct Instance {
     control: AtomicPtr<ControlCallback>,
     /// Set once its `init` has succeeded; cleared on a rank outside `ranks=`, and at the end.
     is_active: AtomicBool,
-    pub wants_paths: AtomicBool,
+    /// The `QMPI_WANT_*` that it has asked for.
+    pub wants: AtomicU32,
+    /// The program has added it, so it was not named at launch.
+    pub is_added: AtomicBool,
+    /// While it has left the chain: for each function, whether its link stays.
+    staying: Mutex<Option<Vec<bool>>>,
+    /// What takes its commands from outside the job, if it takes them on any thread.
+    pub outside_control: Mutex<Option<ControlCallback>>,
+    pub open_requests: Mutex<Option<OpenRequestsCallback>>,
     /// Its place in the chain, from 0 or from [`SITE_POSITIONS`].
     pub position: usize,
     pub choice: Choice,
@@ -79,7 +97,11 @@ impl Instance {
             target: Target { send: send_to_one },
             control: AtomicPtr::default(),
             is_active: false.into(),
-            wants_paths: false.into(),
+            wants: 0.into(),
+            is_added: false.into(),
+            staying: Mutex::default(),
+            outside_control: Mutex::default(),
+            open_requests: Mutex::default(),
             position,
             name: c_string(&choice.name),
             options: options.chain(ranks).collect(),
@@ -128,8 +150,35 @@ impl Instance {
         self.steps.lock()[function.index()] = step;
     }
 
+    /// Its link for a function, unless that has left the chain.
     pub fn step(&self, function: Function) -> Option<Step> {
-        self.steps.lock()[function.index()]
+        let is_linked = self.staying.lock().as_ref().is_none_or(|staying| staying[function.index()]);
+        self.steps.lock()[function.index()].filter(|_| is_linked)
+    }
+
+    /// Whether it has a callback for a function, in the chain or not.
+    pub fn intercepts(&self, function: Function) -> bool {
+        self.steps.lock()[function.index()].is_some()
+    }
+
+    pub fn has_left(&self) -> bool {
+        self.staying.lock().is_some()
+    }
+
+    /// Each of these two takes effect when the chains are next built, and returns whether anything will change.
+    pub fn leave(&self, stays: impl FnMut(Function) -> bool) -> bool {
+        let staying = Some(Function::all().map(stays).collect());
+        std::mem::replace(&mut *self.staying.lock(), staying.clone()) != staying
+    }
+
+    pub fn rejoin(&self) -> bool {
+        self.staying.lock().take().is_some()
+    }
+
+    /// Gives it a command that has no argument, as `QMPI_Control` does.
+    pub fn command(&self, command: c_int) -> c_int {
+        // SAFETY: the target is the instance's own, and a command that needs an argument is refused without one.
+        unsafe { send_to_one(std::ptr::from_ref(self).cast(), command, std::ptr::null_mut()) }
     }
 
     /// # Safety

@@ -8,7 +8,7 @@ mod last_link;
 mod link;
 
 pub use call::{Flags, ValidCall, count_pointers, counts_by_value, counts_fit};
-pub use instance::{ControlCallback, Instance, Instances, LifeEvent, SITE_POSITIONS};
+pub use instance::{ControlCallback, Instance, Instances, LifeEvent, OpenRequestsCallback, SITE_POSITIONS};
 pub use last_link::{deliver, deliver_any, last_step, raise};
 pub(crate) use link::service_step;
 pub use link::{Next, Step, run_service};
@@ -17,6 +17,7 @@ use crate::arch::Heads;
 use parking_lot::Mutex;
 use qmpi_model::Function;
 use qmpi_sdk::raw::Link;
+use std::collections::BTreeMap;
 use std::ffi::c_int;
 use std::ptr::null_mut;
 use std::sync::atomic::{AtomicPtr, Ordering::*};
@@ -40,8 +41,9 @@ pub struct Chain {
     first_tools: Heads,
     /// Each function's first link after `Plan::tools`.
     first_services: Heads,
-    /// The addresses of the chains that have been replaced. A call may still be in one, and a leak checker must find them.
-    retired: Mutex<Vec<usize>>,
+    /// The chains that have been replaced. A call may still be in one, a leak checker must find them, and a tool that is
+    /// switched off and on gets the same again.
+    retired: Mutex<BTreeMap<Function, Vec<usize>>>,
 }
 
 /// The link that `start` holds, and those after it.
@@ -50,13 +52,23 @@ fn links(start: &AtomicPtr<Link>) -> impl Iterator<Item = &'static Link> + use<>
     unsafe { std::iter::successors(start.load(Acquire).as_ref(), |link| link.next.as_ref()) }
 }
 
+/// An array of links that is never freed, of which each leads to the next.
+fn join(steps: &[Step]) -> *mut Link {
+    let first = steps.iter().map(|step| step.unlinked()).collect::<Vec<Link>>().leak().as_mut_ptr();
+    for position in 1..steps.len() {
+        // SAFETY: both positions lie within the new array, which no other thread sees yet.
+        unsafe { (*first.add(position - 1)).next = first.add(position) };
+    }
+    first
+}
+
 impl Chain {
     pub const fn new(heads: &'static Heads) -> Chain {
         Chain {
             heads,
             first_tools: [const { AtomicPtr::new(null_mut()) }; Function::COUNT],
             first_services: [const { AtomicPtr::new(null_mut()) }; Function::COUNT],
-            retired: Mutex::new(Vec::new()),
+            retired: Mutex::new(BTreeMap::new()),
         }
     }
 
@@ -66,21 +78,24 @@ impl Chain {
         let first_tool = plan.before_tools.len();
         let first_service = first_tool + plan.tools.len();
         let steps = [plan.before_tools, plan.tools, plan.services, vec![plan.last]].concat();
-        if links(&self.heads[index]).map(Step::of).eq(steps.iter().copied()) {
+        let has_steps = |head: &AtomicPtr<Link>| links(head).map(Step::of).eq(steps.iter().copied());
+        if has_steps(&self.heads[index]) {
             return false;
         }
-        let first = steps.iter().map(|step| step.unlinked()).collect::<Vec<Link>>().leak().as_mut_ptr();
-        // SAFETY: every position lies within the new array, which no other thread sees before the stores below.
+        let mut retired = self.retired.lock();
+        let earlier = retired.get_mut(&function).and_then(|chains| {
+            let place = chains.iter().position(|&first| has_steps(&AtomicPtr::new(first as *mut Link)))?;
+            Some(chains.swap_remove(place) as *mut Link)
+        });
+        let first = earlier.unwrap_or_else(|| join(&steps));
+        // SAFETY: both positions lie within the chain's array.
         unsafe {
-            for position in 1..steps.len() {
-                (*first.add(position - 1)).next = first.add(position);
-            }
             self.first_services[index].store(first.add(first_service), Release);
             self.first_tools[index].store(first.add(first_tool), Release);
         }
         let replaced = self.heads[index].swap(first, AcqRel);
         if !replaced.is_null() {
-            self.retired.lock().push(replaced as usize);
+            retired.entry(function).or_default().push(replaced as usize);
         }
         true
     }

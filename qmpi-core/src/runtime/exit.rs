@@ -58,6 +58,10 @@ impl Exit {
         }
     }
 
+    pub fn have_tools_finished(&self) -> bool {
+        self.have_tools_finished.load(SeqCst)
+    }
+
     /// This comes before anything else, so the handler runs last: after any other has finalized MPI.
     pub fn register_last_handler(&self) {
         extern "C-unwind" fn last(_: usize) {

@@ -16,12 +16,14 @@ mod life;
 mod lookups;
 mod object;
 mod objects;
+mod open_requests;
 mod rebind;
 mod refusal;
 mod relay;
 mod setup_lock;
 mod site;
 mod startup;
+mod switching;
 mod tools;
 mod wiring;
 
@@ -55,6 +57,7 @@ pub struct Process {
     constructing: startup::Constructing,
     setup: setup_lock::SetupLock,
     tools: tools::ToolLoader,
+    mailbox: switching::Mailbox,
     wiring: wiring::Wiring,
     exit: exit::Exit,
     finish_guard: finish_guard::FinishGuard,
@@ -74,6 +77,7 @@ pub static PROCESS: Process = Process {
     constructing: startup::Constructing::new(),
     setup: setup_lock::SetupLock::new(),
     tools: tools::ToolLoader::new(),
+    mailbox: switching::Mailbox::new(),
     wiring: wiring::Wiring::new(),
     exit: exit::Exit::new(),
     finish_guard: finish_guard::FinishGuard::new(),

@@ -361,6 +361,7 @@ impl Process {
                 break started?;
             }
         };
+        instance.is_added.store(true, Relaxed);
         self.with_objects(|objects| self.find_profilers(objects, 0));
         self.update_chains();
         if is_debugging() {

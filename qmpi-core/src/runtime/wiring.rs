@@ -14,6 +14,7 @@ use crate::services::{Demand, Interest, SharedDemand};
 use crate::support::keeping_errno;
 use parking_lot::Mutex;
 use qmpi_model::{Function, Traits};
+use qmpi_sdk::raw;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::*};
 
 pub struct Wiring {
@@ -44,6 +45,10 @@ impl Wiring {
     }
 }
 
+pub(super) fn wanted_by(instance: &Instance) -> Demand {
+    Demand::from_bits_truncate(instance.wants.load(Relaxed))
+}
+
 /// Stores an address, and returns whether that has changed it.
 fn replace(place: &std::sync::atomic::AtomicUsize, address: usize) -> bool {
     place.swap(address, AcqRel) != address
@@ -67,6 +72,8 @@ impl Process {
             last: last_step(mpi, function),
         };
         plan.services.extend(self.life_step(function, interest));
+        self.add_open_requests_step(mpi, function, instances, &mut plan);
+        self.add_delivery_step(function, &mut plan);
         self.add_finish_guard(&mut plan);
         self.hide_constructors_calls(function, &mut plan);
         if let Some(last_tool) = plan.tools.last_mut()
@@ -94,18 +101,33 @@ impl Process {
         let shares_paths = |function| {
             instances
                 .iter()
-                .filter(|instance| instance.wants_paths.load(Relaxed) && instance.step(function).is_some())
+                .filter(|instance| {
+                    instance.wants.load(Relaxed) & raw::WANT_PATHS as u32 != 0 && instance.step(function).is_some()
+                })
                 .count()
                 > 1
         };
+        let wanted =
+            instances.iter().filter(|instance| !instance.has_left()).map(|instance| wanted_by(instance)).collect();
+        let may_watch_starts = instances.iter().any(|instance| {
+            !wanted_by(instance).is_empty()
+                || instance.intercepts(Function::START)
+                || instance.intercepts(Function::STARTALL)
+        });
+        self.services.demand.add(wanted);
+        let has_tools = !self.instances.is_empty();
         let interest =
-            Interest { has_tools: !self.instances.is_empty(), is_watched: &is_watched, shares_paths: &shares_paths };
+            Interest { has_tools, wanted, may_watch_starts, is_watched: &is_watched, shares_paths: &shares_paths };
         let mut has_changed = false;
         for function in Function::all() {
             self.chain.set(function, self.plan(mpi, function, &instances, &interest));
             for form in Form::all_of(function) {
                 has_changed |= self.fill_slots(mpi, form);
             }
+        }
+        // Another thread may have ended the tools meanwhile.
+        if self.exit.have_tools_finished() {
+            self.chain.drop_tools();
         }
         if has_changed {
             self.wiring.built_version.fetch_add(1, AcqRel);

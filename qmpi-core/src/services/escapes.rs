@@ -10,7 +10,7 @@ const OWN_HANDLERS: [&str; 3] = ["MPI_ERRORS_RETURN", "MPI_ERRORS_ARE_FATAL", "M
 
 impl Services {
     #[inline(always)]
-    pub(super) fn may_escape(&self) -> bool {
+    pub fn may_escape(&self) -> bool {
         self.escape_flag.load(Relaxed) != 0
     }
 

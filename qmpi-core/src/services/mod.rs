@@ -48,6 +48,11 @@ bitflags::bitflags! {
     }
 }
 
+impl Demand {
+    /// Those for which `Wait` and `Test` pass a service.
+    const COMPLETIONS: Demand = Demand::RECEIVES.union(Demand::REQUESTS).union(Demand::REQUEST_ATTRIBUTES);
+}
+
 /// Demands that only ever grow, and that any thread may read.
 pub struct SharedDemand(AtomicU32);
 
@@ -69,6 +74,10 @@ impl SharedDemand {
 /// What the tools in the chain ask for, which decides the services that a function needs.
 pub struct Interest<'a> {
     pub has_tools: bool,
+    /// What the tools want that have not left the chain.
+    pub wanted: Demand,
+    /// A tool may ask what `MPI_Start` starts, now or when it has come back.
+    pub may_watch_starts: bool,
     /// Whether any tool intercepts a function.
     pub is_watched: &'a dyn Fn(Function) -> bool,
     /// Whether several of the tools that intercept a function want its paths.
@@ -78,6 +87,7 @@ pub struct Interest<'a> {
 /// The state of all services.
 pub struct Services {
     mpi: OnceLock<Mpi>,
+    /// All that has ever been wanted. A request that was followed once must be followed to its end.
     pub demand: SharedDemand,
     /// It is 1 once the program has an error handler of its own. Tools read it too.
     pub escape_flag: AtomicI32,

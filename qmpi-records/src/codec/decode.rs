@@ -90,6 +90,7 @@ impl Context {
             received: number(bytes)?,
             op: number(bytes)?,
             signature: number(bytes)?,
+            number: 0,
         };
         Some(Event::Collective(collective, self.decode_request(bytes)?))
     }
@@ -121,6 +122,7 @@ impl Context {
             kind::REGION_END => Event::RegionEnd { tick: self.decode_tick(bytes)? },
             kind::DONE => Event::Done(self.decode_request(bytes)?),
             kind::CANCEL => Event::Cancel(self.decode_request(bytes)?),
+            kind::SWITCHED => Event::Switched { is_on: number(bytes)? != 0, tick: number(bytes)? },
             kind::FAILED => Event::Failed,
             kind::MEMBER => Event::Member { comm: number(bytes)?, rank: number(bytes)?, size: number(bytes)? },
             kind::OPEN => Event::Open(Opened { handle: number(bytes)?, comm: number(bytes)?, path: number(bytes)? }),
@@ -145,7 +147,14 @@ impl Context {
         let length = if code & LONG == LONG { *bytes.split_off_first()? } else { code & LONG };
         let mut numbers = bytes.split_off(..usize::from(length))?;
         let kind = if code >> 4 == kind::RARE { number(&mut numbers)?.min(u8::MAX.into()) as u8 } else { code >> 4 };
-        self.decode_numbers(kind, &mut numbers)
+        let mut decoded = self.decode_numbers(kind, &mut numbers);
+        // Version 1 has no such number, and no length that would tell.
+        if kind == kind::COLLECTIVE
+            && let Some(Decoded::Event(Event::Collective(collective, _))) = &mut decoded
+        {
+            collective.number = number(&mut numbers)?;
+        }
+        decoded
     }
 }
 

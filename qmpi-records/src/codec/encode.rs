@@ -76,6 +76,7 @@ impl Context {
             Event::RegionEnd { tick } => put_all(kind::REGION_END, [self.encode_tick(tick)], put),
             Event::Done(request) => put_all(kind::DONE, [self.encode_request(request)], put),
             Event::Cancel(request) => put_all(kind::CANCEL, [self.encode_request(request)], put),
+            Event::Switched { is_on, tick } => put_all(kind::SWITCHED, [is_on.into(), tick], put),
             Event::Failed => put_all(kind::FAILED, [], put),
             Event::Member { comm, rank, size } => put_all(kind::MEMBER, [comm, rank, size], put),
             Event::Open(Opened { handle, comm, path }) => put_all(kind::OPEN, [handle, comm, path], put),
@@ -90,9 +91,10 @@ impl Context {
             Event::Access(Access { handle, target, written, read }, request) => {
                 self.encode_fields(kind::ACCESS, [zigzag(target.into()), handle, written, read, 0], request, put)
             }
-            Event::Collective(Collective { comm, members, is_inter, root, sent, received, op, signature }, request) => {
+            Event::Collective(collective, request) => {
+                let Collective { comm, members, is_inter, root, sent, received, op, signature, number } = collective;
                 let (members, request) = (members << 1 | u64::from(is_inter), self.encode_request(request));
-                let numbers = [comm, members, zigzag(root.into()), sent, received, op, signature, request];
+                let numbers = [comm, members, zigzag(root.into()), sent, received, op, signature, request, number];
                 put_all(kind::COLLECTIVE, numbers, put)
             }
             Event::Skipped(Skipped { sequence, count, tick }) => {

@@ -43,6 +43,7 @@ mod kind {
     pub const MEMBER: u8 = 21;
     pub const OPEN: u8 = 22;
     pub const MEETING: u8 = 23;
+    pub const SWITCHED: u8 = 24;
 }
 
 const REMEMBERED_SITES: usize = 32;

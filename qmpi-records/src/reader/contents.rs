@@ -28,6 +28,29 @@ pub struct Lane {
     pub thread: u64,
 }
 
+/// A ring part's place in its thread's row. It changes when the part is used again.
+#[derive(Clone, Copy)]
+pub struct PartNumber {
+    /// Where it lies in the file.
+    pub place: u64,
+    pub number: u64,
+}
+
+pub struct RingPart {
+    pub number: PartNumber,
+    pub recap: Range<u64>,
+    pub events: Range<u64>,
+}
+
+/// What a thread's row of parts begins with in a ring.
+#[derive(Clone)]
+pub struct RingStart {
+    /// That of the first part.
+    pub recap: Range<u64>,
+    /// That of the recap, and then that of each part.
+    pub numbers: VecDeque<PartNumber>,
+}
+
 pub struct Contents {
     pub path: Arc<Path>,
     pub version: u64,
@@ -40,6 +63,7 @@ pub struct Contents {
     pub count: u64,
     /// As ranges of the file.
     pub event_parts: BTreeMap<Lane, VecDeque<Range<u64>>>,
+    pub ring_starts: BTreeMap<Lane, RingStart>,
     texts: FxHashMap<u64, Box<str>>,
     cells: Vec<StoredCell>,
     /// For each kind, the stretch of `cells` that has all of that kind.
@@ -56,6 +80,7 @@ impl Contents {
             words: Vec::new(),
             count: 0,
             event_parts: BTreeMap::new(),
+            ring_starts: BTreeMap::new(),
             texts: FxHashMap::default(),
             cells: Vec::new(),
             stretches: Default::default(),
@@ -80,6 +105,18 @@ impl Contents {
     pub fn add_events(&mut self, lane: Lane, part: Range<u64>) {
         self.count += 1;
         self.event_parts.entry(lane).or_default().push_back(part);
+    }
+
+    /// Keeps the newest of a thread's parts that follow each other. A running job may have reused one between them.
+    pub fn add_ring(&mut self, lane: Lane, mut parts: Vec<RingPart>) {
+        parts.sort_by_key(|part| part.number.number);
+        if let Some(row @ [first, ..]) =
+            parts.chunk_by(|a, b| a.number.number.wrapping_add(1) == b.number.number).last()
+        {
+            let numbers = [first].into_iter().chain(row).map(|part| part.number).collect();
+            self.ring_starts.insert(lane, RingStart { recap: first.recap.clone(), numbers });
+            self.event_parts.insert(lane, row.iter().map(|part| part.events.clone()).collect());
+        }
     }
 
     /// Once, after the last cell.

@@ -35,7 +35,8 @@ impl Contents {
     /// Reads all events once. Each thread keeps only those before its first gap, and a gap counts as damage.
     pub fn find_gaps(&mut self, file: &File) -> io::Result<()> {
         let (mut buffer, mut pieces, mut gap) = (Vec::new(), 0, None);
-        for parts in self.event_parts.values_mut() {
+        // A job clears a ring's parts itself, so zeros there prove nothing.
+        for (_, parts) in self.event_parts.iter_mut().filter(|(lane, _)| !self.ring_starts.contains_key(lane)) {
             for index in 0..parts.len() {
                 let mut look = || measure(file, &parts[index], index + 1 == parts.len(), &mut buffer);
                 let mut filling = look()?;

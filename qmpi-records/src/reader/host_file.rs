@@ -1,11 +1,12 @@
 //! Reads a file of version 2, in which the segments of a host's processes lie in the order in which they were added.
 
 use super::OpenError;
-use super::contents::{Contents, Lane};
-use crate::layout::{self, Author, BEFORE_EVENTS, BLOCK, Header, SegmentHeader, VERSION, WORD};
+use super::contents::{Contents, Lane, PartNumber, RingPart};
+use crate::layout::{self, Author, BEFORE_EVENTS, BEFORE_RECAP, BLOCK, Header, SegmentHeader, VERSION, WORD};
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::io;
+use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::path::Path;
 use std::sync::Arc;
@@ -18,6 +19,7 @@ struct Found {
     contents: Contents,
     /// The number of the segment that follows the unbroken row from its first.
     next_number: u64,
+    rings: BTreeMap<Lane, Vec<RingPart>>,
 }
 
 /// Reads until `words` are full or the file ends, and returns how many bytes there were.
@@ -72,6 +74,22 @@ impl Found {
         Ok(next)
     }
 
+    fn add_ring_part(&mut self, file: &File, log: u16, cell: Range<u64>) -> io::Result<()> {
+        let mut words = [0; (BEFORE_RECAP / WORD) as usize];
+        read_up_to(file, &mut words, cell.start)?;
+        let ([_, thread, number, recap_length], start) = (words, cell.start + BEFORE_RECAP);
+        self.contents.count += 1;
+        if let Some(events) = start.checked_add(recap_length).filter(|&events| number != 0 && events <= cell.end) {
+            let part = RingPart {
+                number: PartNumber { place: cell.start + 2 * WORD, number },
+                recap: start..events,
+                events: events..cell.end,
+            };
+            self.rings.entry(Lane { log, thread }).or_default().push(part);
+        }
+        Ok(())
+    }
+
     fn read_segment(
         &mut self,
         file: &File,
@@ -82,7 +100,8 @@ impl Found {
         let is_in_turn = segment.number == self.next_number;
         self.next_number += u64::from(is_in_turn);
         let ([.., header, thread], mut end) = (start, offset + segment.length);
-        let Header { kind: layout::EVENTS, owner: log, .. } = Header::unpack(header) else {
+        let Header { kind: kind @ (layout::EVENTS | layout::RING_EVENTS), owner: log, .. } = Header::unpack(header)
+        else {
             return self.read_cells(file, offset, segment.length);
         };
         let next = read_start(file, end)?;
@@ -93,7 +112,9 @@ impl Found {
             self.note_truncation(length);
             end = length;
         }
-        if is_in_turn {
+        if kind == layout::RING_EVENTS {
+            self.add_ring_part(file, log, offset + SegmentHeader::BYTES..end)?;
+        } else if is_in_turn {
             self.contents.add_events(Lane { log, thread }, offset + SegmentHeader::BYTES + BEFORE_EVENTS..end);
         } else {
             // The segment that is missing may hold events, without which these cannot be decoded.
@@ -104,6 +125,9 @@ impl Found {
 
     fn finish(self, author: Author) -> Result<Contents, OpenError> {
         let mut contents = self.contents;
+        for (lane, parts) in self.rings {
+            contents.add_ring(lane, parts);
+        }
         contents.find_process()?;
         if contents.process.rank != author.rank.into() {
             return Err(OpenError::DamagedProcess);
@@ -124,7 +148,8 @@ pub fn read(
     let is_ours = next.is_none_or(|[first, ..]| first == 0 || first == layout::MAGIC);
     while let Some(start) = next {
         if let Some(segment) = start.first_chunk().copied().and_then(SegmentHeader::unpack) {
-            let new = || Found { contents: Contents::new(path.clone(), VERSION), next_number: 0 };
+            let new =
+                || Found { contents: Contents::new(path.clone(), VERSION), next_number: 0, rings: BTreeMap::new() };
             next = processes.entry(segment.author).or_insert_with(new).read_segment(file, offset, segment, start)?;
             offset += segment.length;
         } else {

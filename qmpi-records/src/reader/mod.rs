@@ -71,6 +71,8 @@ pub struct Place(u64);
 pub struct Records {
     /// Its process, with the instance's own names, flags and pauses.
     pub process: Process,
+    /// The instance's own cell. It is all zeros in version 1.
+    pub instance: Instance,
     contents: Arc<Contents>,
     owner: u16,
     log: u16,
@@ -117,7 +119,14 @@ impl ResultFile {
             [MAGIC, 1] => {
                 let contents = with_gaps(version_1::read(&file, path.into())?)?;
                 let (process, reader) = (contents.process, Readers::all());
-                found.records.push(Records { process, contents, owner: SHARED, log: 0, reader });
+                found.records.push(Records {
+                    process,
+                    instance: Cell::zero(),
+                    contents,
+                    owner: SHARED,
+                    log: 0,
+                    reader,
+                });
             }
             [MAGIC, version] if version > VERSION => return Err(OpenError::Newer(version)),
             // The rank that came first may have died before it wrote its header.
@@ -143,10 +152,11 @@ impl Records {
     fn of_each_instance(contents: &Arc<Contents>) -> impl Iterator<Item = Records> {
         let instances = contents.of_kind(Instance::KIND).map(|cell| (cell.owner, contents.read::<Instance>(cell)));
         instances.filter(|(_, instance)| instance.ranks != 0).map(|(owner, instance)| {
-            let Instance { tool, name, ranks, flags, paused, off_since, log, reader } = instance;
+            let Instance { tool, name, ranks, flags, paused, off_since, log, reader, .. } = instance;
             let flags = flags | contents.process.flags;
             Records {
                 process: Process { tool, instance: name, ranks, flags, paused, off_since, ..contents.process },
+                instance,
                 contents: contents.clone(),
                 owner,
                 log: log as u16,

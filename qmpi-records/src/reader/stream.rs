@@ -1,8 +1,10 @@
 //! Reads one thread's events.
 
 use super::Records;
+use super::contents::{Lane, PartNumber};
 use crate::codec::{Context, Decoded, MAX_EVENT};
 use crate::events::{Event, Readers};
+use crate::layout::WORD;
 use std::collections::VecDeque;
 use std::fs::File;
 use std::io;
@@ -17,6 +19,8 @@ pub struct Stream {
     pub thread: u64,
     /// It has ended at bytes that could not be read.
     pub damaged: bool,
+    /// The reason is that a running job has used a part of its ring again.
+    pub was_overwritten: bool,
     /// How much of the file it has read so far.
     pub bytes_read: u64,
     path: Arc<Path>,
@@ -30,6 +34,8 @@ pub struct Stream {
     capacity: u64,
     used: usize,
     context: Box<Context>,
+    /// In a ring, one for each of `parts`.
+    ring_numbers: VecDeque<PartNumber>,
 }
 
 impl Records {
@@ -40,19 +46,24 @@ impl Records {
 
     /// One stream for each thread that has events. Each reads `buffer` bytes at a time.
     pub fn streams(&self, buffer: usize) -> impl Iterator<Item = Stream> {
-        self.contents.parts_of(self.log).map(move |(thread, parts)| Stream {
-            thread,
-            damaged: false,
-            bytes_read: 0,
-            path: self.path().clone(),
-            is_version_1: self.contents.version == 1,
-            reader: self.reader,
-            is_addressed: true,
-            parts: parts.clone(),
-            buffer: Vec::new(),
-            capacity: buffer.max(2 * MAX_EVENT) as u64,
-            used: 0,
-            context: Box::default(),
+        self.contents.parts_of(self.log).map(move |(thread, parts)| {
+            let ring = self.contents.ring_starts.get(&Lane { log: self.log, thread });
+            Stream {
+                thread,
+                damaged: false,
+                was_overwritten: false,
+                bytes_read: 0,
+                path: self.path().clone(),
+                is_version_1: self.contents.version == 1,
+                reader: self.reader,
+                is_addressed: true,
+                parts: ring.map(|ring| ring.recap.clone()).into_iter().chain(parts.iter().cloned()).collect(),
+                buffer: Vec::new(),
+                capacity: buffer.max(2 * MAX_EVENT) as u64,
+                used: 0,
+                context: Box::default(),
+                ring_numbers: ring.map(|ring| ring.numbers.clone()).unwrap_or_default(),
+            }
         })
     }
 }
@@ -67,10 +78,22 @@ impl Stream {
             self.buffer.clear();
             if has_ended || part.is_empty() {
                 self.parts.pop_front();
+                if self.ring_numbers.pop_front().is_some() {
+                    *self.context = Context::default();
+                }
                 continue;
             }
             self.buffer.resize((part.end - part.start).min(self.capacity) as usize, 0);
-            File::open(&self.path)?.read_exact_at(&mut self.buffer, part.start)?;
+            let file = File::open(&self.path)?;
+            file.read_exact_at(&mut self.buffer, part.start)?;
+            if let Some(&PartNumber { place, number }) = self.ring_numbers.front() {
+                let mut found = [0; WORD as usize];
+                file.read_exact_at(&mut found, place)?;
+                self.was_overwritten = u64::from_le_bytes(found) != number;
+                if self.was_overwritten {
+                    return Err(io::ErrorKind::InvalidData.into());
+                }
+            }
             self.bytes_read += self.buffer.len() as u64;
             if self.buffer[0] != 0 {
                 return Ok(true);

@@ -1,15 +1,20 @@
 //! Writes events: one log for a group of tools, and in it one row of parts for each thread.
 
+use super::ring::{Keep, PartHeader, Ring};
 use super::{InstanceWriter, Segment, Writer};
 use crate::cells::{Flags, Instance, Live};
 use crate::codec::{Context, LONG, MAX_EVENT};
 use crate::events::{Event, Readers};
-use crate::layout::{BEFORE_EVENTS, BLOCK, LARGEST_SEGMENT, SegmentHeader};
+use crate::layout::{BEFORE_EVENTS, BEFORE_RECAP, BLOCK, LARGEST_SEGMENT, SegmentHeader};
+use std::collections::VecDeque;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU8, AtomicU64, Ordering::*};
 
 /// The length of a thread's first part, in bytes.
 const FIRST_PART: u64 = 16 << 10;
+/// A recap describes this many communicators, windows and files: those that were described last. With the deepest regions,
+/// it fills less than half of the shortest part.
+const MAX_DESCRIPTIONS: usize = 128;
 
 /// The disk that one reader's events may take.
 struct Allowance {
@@ -32,12 +37,13 @@ pub struct EventLog<'w> {
     number: u16,
     /// By the position of the reader's bit.
     allowances: [OnceLock<Allowance>; 2],
+    ring: OnceLock<Ring>,
 }
 
 impl<'w> EventLog<'w> {
     /// Begins a log, which has the number of the first instance that reads it.
     pub fn new(first: InstanceWriter<'w>) -> EventLog<'w> {
-        EventLog { writer: first.writer, number: first.number, allowances: Default::default() }
+        EventLog { writer: first.writer, number: first.number, allowances: Default::default(), ring: OnceLock::new() }
     }
 
     fn allowance(&self, reader: Readers) -> &OnceLock<Allowance> {
@@ -50,6 +56,17 @@ impl<'w> EventLog<'w> {
         instance.log.set(self.number.into());
         instance.reader.set(reader.bits().into());
         self.allowance(reader).get_or_init(|| Allowance { left: limit.into(), instance });
+    }
+
+    /// Has the log keep only its newest events. The instance is its one reader, and no event has been written yet.
+    pub fn keep_newest(&self, instance: InstanceWriter, keep: Keep) {
+        let _pinned = self.writer.pin();
+        self.ring.get_or_init(|| Ring::new(keep, instance.own));
+    }
+
+    /// Whether it keeps only its newest events.
+    pub fn is_ring(&self) -> bool {
+        self.ring.get().is_some()
     }
 
     /// Those that have been added.
@@ -81,6 +98,14 @@ pub struct EventWriter<'w> {
     /// Those whose events have not reached their limit, nor a full disk.
     open: Readers,
     context: Context,
+    /// How many parts it has had.
+    parts: u64,
+    /// The beginnings of the regions that the thread is in, from the outermost on.
+    regions: Vec<Event>,
+    /// How many of those have been written.
+    written_regions: usize,
+    /// For a ring's recaps.
+    descriptions: VecDeque<Event>,
 }
 
 /// Writes a number of seven bits a byte, and returns the address after it.
@@ -144,11 +169,44 @@ impl<'w> EventWriter<'w> {
     /// For the thread of this number.
     pub fn new(log: &'w EventLog<'w>, thread: u64) -> EventWriter<'w> {
         let (addressed, open) = (Readers::all(), Readers::all());
-        EventWriter { log, thread, part: None, next: 1, last: 0, addressed, open, context: Context::default() }
+        let (context, regions, descriptions) = Default::default();
+        EventWriter {
+            log,
+            thread,
+            part: None,
+            next: 1,
+            last: 0,
+            addressed,
+            open,
+            context,
+            parts: 0,
+            regions,
+            written_regions: 0,
+            descriptions,
+        }
+    }
+
+    fn begin_ring_part(&mut self, ring: &Ring) {
+        let Some(part) = ring.exchange(self.log.writer, self.log.number, self.part.take()) else {
+            self.open = Readers::empty();
+            return;
+        };
+        let start = part.as_ptr() as usize + (SegmentHeader::BYTES + BEFORE_RECAP) as usize;
+        (self.next, self.last) = (start, part.as_ptr() as usize + part.len() - MAX_EVENT);
+        let mut context = Context::default();
+        for &event in self.descriptions.iter().chain(&self.regions[..self.written_regions]) {
+            append!(self, |put| context.encode(event, put));
+        }
+        self.parts += 1;
+        PartHeader::of(&part).publish(self.thread, self.parts, (self.next - start) as u64);
+        (self.part, self.context) = (Some(part), Context::default());
     }
 
     /// Begins a part twice as long as the last, at the cost of the first of these readers that can have one.
     fn begin_part(&mut self, readers: Readers) {
+        if let Some(ring) = self.log.ring.get() {
+            return self.begin_ring_part(ring);
+        }
         let length = self.part.take().map_or(FIRST_PART, |part| LARGEST_SEGMENT.min(2 * part.len() as u64));
         for reader in readers.iter() {
             if let Some(part) = self.log.new_part(reader, self.thread, length) {
@@ -165,6 +223,18 @@ impl<'w> EventWriter<'w> {
     #[cold]
     #[inline(never)]
     fn prepare(&mut self, readers: Readers) -> bool {
+        while readers.contains(Readers::TRACE)
+            && let Some(&begin) = self.regions.get(self.written_regions)
+        {
+            if self.make_room(Readers::TRACE) {
+                append!(self, |put| self.context.encode(begin, put));
+            }
+            self.written_regions += 1;
+        }
+        self.make_room(readers)
+    }
+
+    fn make_room(&mut self, readers: Readers) -> bool {
         if self.next > self.last && readers.intersects(self.open) {
             self.begin_part(readers & self.open);
         }
@@ -184,5 +254,40 @@ impl<'w> EventWriter<'w> {
             return;
         }
         append!(self, |put| self.context.encode(event, put));
+    }
+
+    /// Appends an event that describes something for all later ones, so that a ring repeats it.
+    pub fn describe(&mut self, readers: Readers, event: Event) {
+        self.write(readers, event);
+        if self.log.is_ring() {
+            self.descriptions.retain(|&known| known != event);
+            self.descriptions.push_back(event);
+            if self.descriptions.len() > MAX_DESCRIPTIONS {
+                self.descriptions.pop_front();
+            }
+        }
+    }
+
+    /// Writes for the trace that a region begins.
+    pub fn begin_region(&mut self, region: u64, tick: u64) {
+        let begin = Event::RegionBegin { region, tick };
+        self.write(Readers::TRACE, begin);
+        self.regions.push(begin);
+        self.written_regions = self.regions.len();
+    }
+
+    /// The same, but only if the trace gets an event before the region ends.
+    pub fn begin_region_lazily(&mut self, region: u64, tick: u64) {
+        self.regions.push(Event::RegionBegin { region, tick });
+        self.addressed = Readers::empty();
+    }
+
+    /// The innermost region ends.
+    pub fn end_region(&mut self, tick: u64) {
+        if self.written_regions == self.regions.len() {
+            self.write(Readers::TRACE, Event::RegionEnd { tick });
+        }
+        self.regions.pop();
+        self.written_regions = self.written_regions.min(self.regions.len());
     }
 }

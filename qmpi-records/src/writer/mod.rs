@@ -6,9 +6,11 @@ mod disk;
 mod events;
 mod host_file;
 mod mapping;
+mod ring;
 mod store;
 
 pub use events::{EventLog, EventWriter};
+pub use ring::Keep;
 
 use crate::cells::{Cell, Flags, Instance, Live, Process};
 use crate::clock;

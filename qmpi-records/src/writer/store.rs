@@ -209,6 +209,13 @@ impl Store {
         Ok(segment)
     }
 
+    /// A segment for a ring, which gives it its header. It stays mapped, and is never copied out for good.
+    pub fn ring_part(&mut self, length: u64) -> Option<Segment> {
+        let part = self.grow(length)?;
+        self.count_cell();
+        Some(part.segment)
+    }
+
     /// The thread's part is full.
     pub fn close_part(&mut self, log: u16, thread: u64) -> Option<OpenPart> {
         let part = self.open_parts.remove(&(log, thread))?;

@@ -84,6 +84,7 @@ impl Tool for BigCount {
         for function in Function::all().filter(|&function| tool.supplies(function)) {
             setup.provide(function)?;
         }
+        setup.instance().refuse_outside_commands();
         Ok(tool)
     }
 

@@ -6,6 +6,6 @@ qmpi_tools::define_recording_tool!(
     options = [
         ("limit", "1GiB", "stop comparing ranks after this much of the disk for each rank"),
         ("depth", "128", "how many frames of each call's path to keep; 1 keeps only the call site"),
-        ("off", "false", "check nothing until QMPI_CONTROL_ON or MPI_Pcontrol(1)"),
+        ("off", "false", "check nothing until the program or `qmpi control` switches it on"),
     ],
 );

@@ -111,6 +111,13 @@ impl Tool for Log {
         })
     }
 
+    fn ready(&'static self) -> Result<()> {
+        if !self.on.load(Relaxed) {
+            self.instance.leave(|function| function == Function::PCONTROL);
+        }
+        Ok(())
+    }
+
     fn wants(&self, function: Function) -> bool {
         self.shown[function.index()] || function == Function::PCONTROL
     }
@@ -167,7 +174,9 @@ impl Tool for Log {
 
     fn control(&self, command: Command) -> Result<()> {
         match command {
-            Command::On | Command::Off => self.on.store(command == Command::On, Relaxed),
+            Command::On if !self.on.swap(true, Relaxed) => self.instance.rejoin(),
+            Command::On => {}
+            Command::Off => self.on.store(false, Relaxed),
             Command::User(..) => return Error::check(raw::ERR_UNHANDLED),
             _ if !self.on.load(Relaxed) => {}
             Command::RegionBegin(name) => self.write(format_args!("region {name:?} begins")),
@@ -204,6 +213,6 @@ qmpi_sdk::define_tool!(
         ("except", "", "the functions to leave out"),
         ("entry", "false", "also write a line when a call is entered"),
         ("file", "false", "write to the rank's folder in the run, not to standard error"),
-        ("off", "false", "write nothing until QMPI_CONTROL_ON or MPI_Pcontrol(1)"),
+        ("off", "false", "write nothing until the program or `qmpi control` switches it on"),
     ],
 );

@@ -3,5 +3,5 @@
 qmpi_tools::define_recording_tool!(
     name = "matrix",
     help = "messages and bytes between world ranks",
-    options = [("off", "false", "record nothing until QMPI_CONTROL_ON or MPI_Pcontrol(1)")],
+    options = [("off", "false", "record nothing until the program or `qmpi control` switches it on")],
 );

@@ -5,6 +5,6 @@ qmpi_tools::define_recording_tool!(
     help = "calls, time and bytes for each function and call site",
     options = [
         ("depth", "128", "how many frames of each call's path to keep; 1 keeps only the call site"),
-        ("off", "false", "record nothing until QMPI_CONTROL_ON or MPI_Pcontrol(1)"),
+        ("off", "false", "record nothing until the program or `qmpi control` switches it on"),
     ],
 );

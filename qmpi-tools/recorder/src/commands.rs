@@ -6,25 +6,23 @@ use crate::regions::KnownRegion;
 use crate::thread::InGroup;
 use crate::tracer::Tracer;
 use qmpi_records::cells::{Cell, RegionTime};
-use qmpi_records::events::{Event, Readers};
 use qmpi_records::{RecordingTool, clock};
 use qmpi_sdk::{Command, Error, Result, raw};
 
 const MAX_DEPTH: usize = 256;
 
-/// `tracer` is that of the member's group.
+/// `tracer` is that of the member's group. A member that is away must have come back before it is told `On`.
 #[inline(never)]
 pub fn obey(member: &Member, state: &GroupState, tracer: Option<&Tracer>, command: Command) -> Result<()> {
     let _pinned = member.cells.writer.pin();
     match command {
-        Command::On | Command::Off if member.is_on() == (command == Command::On) => {}
-        Command::On => {
-            member.switch_on();
-            if let Some(tracer) = tracer.filter(|_| member.tool == RecordingTool::Trace) {
-                tracer.write_skipped();
+        Command::On | Command::Off => {
+            let is_on = command == Command::On;
+            let switched = if is_on { member.resume() } else { member.pause() };
+            if let Some((tracer, tick)) = tracer.zip(switched).filter(|_| member.tool == RecordingTool::Trace) {
+                tracer.note_switch(is_on, tick);
             }
         }
-        Command::Off => member.switch_off(),
         Command::Flush => member.cells.writer.flush(),
         Command::RegionBegin(name) => {
             state.with(|thread, _| begin(member, thread, name.to_bytes())).unwrap_or(Ok(()))?
@@ -60,7 +58,7 @@ fn begin(member: &Member, thread: &mut InGroup, name: &[u8]) -> Result<()> {
     let tick = clock::ticks();
     regions.enter(index, tick);
     if member.tool == RecordingTool::Trace {
-        thread.events.write(Readers::TRACE, Event::RegionBegin { region: regions.current.into(), tick });
+        thread.events.begin_region(member, regions.current, tick);
     }
     thread.note_regions();
     Ok(())
@@ -83,7 +81,7 @@ fn end(member: &Member, thread: &mut InGroup, name: &[u8]) -> Result<()> {
             member.note(format!("the region \"{}\" was still open when \"{}\" ended", shown(&inner.name), shown(name)));
         }
         if member.tool == RecordingTool::Trace {
-            thread.events.write(Readers::TRACE, Event::RegionEnd { tick });
+            thread.events.end_region(tick);
         }
     }
     thread.note_regions();

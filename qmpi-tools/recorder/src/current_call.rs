@@ -16,6 +16,9 @@ pub struct CurrentCall {
     pub cell: &'static Live<cells::CurrentCall>,
 }
 
+/// A run of polls is first looked at after this many ticks: a millisecond or two with a common counter.
+pub const FIRST_LOOK: u64 = 1 << 22;
+
 /// Whether a function hands out a communicator, a window or a file.
 #[inline(always)]
 pub fn outputs_shared_handle(function: Function) -> bool {
@@ -72,6 +75,8 @@ impl CurrentCall {
             stride: cell.stride.get(),
             count: cell.count.get(),
             peers: cell.peers.each_ref().map(|peer| peer.get()),
+            requests: cell.requests.get(),
+            ..Cell::zero()
         }
     }
 
@@ -86,6 +91,7 @@ impl CurrentCall {
         cell.members.set(saved.members);
         cell.stride.set(saved.stride);
         cell.count.set(saved.count);
+        cell.requests.set(saved.requests);
         cell.since.set(tick);
         cell.inside.set(BACK_INSIDE);
     }
@@ -95,6 +101,33 @@ impl CurrentCall {
     pub fn leave(self, tick: u64) {
         self.cell.inside.set(0);
         self.cell.since.set(tick);
+    }
+
+    #[inline(always)]
+    pub fn is_polling(self) -> bool {
+        self.cell.polling_since.get() != 0
+    }
+
+    /// A poll has found nothing. Returns whether it is time for a closer look.
+    #[inline(always)]
+    pub fn count_poll(self, site: SiteId, tick: u64) -> bool {
+        let cell = self.cell;
+        if !self.is_polling() {
+            cell.polls.set(0);
+            cell.is_only_polling.set(0);
+            cell.poll_site.set(site.into());
+            cell.next_look.set(tick + FIRST_LOOK);
+            cell.polling_since.set(tick);
+        }
+        cell.polls.add(1);
+        cell.polled_at.set(tick);
+        tick >= cell.next_look.get()
+    }
+
+    /// The thread has made progress.
+    #[inline(always)]
+    pub fn end_polling(self) {
+        self.cell.polling_since.set(0);
     }
 
     /// Writes the peers after the first `count`, and returns the new count.
@@ -117,7 +150,9 @@ impl CurrentCall {
     fn enter_others(self, call: &Call) {
         let function = call.function();
         if matches!(function, Function::WAIT | Function::WAITALL | Function::WAITANY | Function::WAITSOME) {
-            let requests = call.values_of(Role::Requests).take(4 * LISTED_PEERS);
+            let requests = call.values_of(Role::Requests);
+            self.cell.requests.set(requests.len() as u64);
+            let requests = requests.take(LISTED_PEERS);
             let transfers = requests.filter_map(|request| mpi::request_transfer(qmpi_sdk::Handle(request as u64)));
             self.cell.count.set(transfers.fold(0, |count, transfer| self.add_peers(count, &transfer)));
         } else if function == Function::FINALIZE {

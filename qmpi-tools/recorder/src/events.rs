@@ -1,5 +1,6 @@
 //! One thread's events, which `trace` and `check` both read.
 
+use crate::member::Member;
 use qmpi_records::events::{BLOCKING, Event, Readers, RequestId};
 use qmpi_records::{EventLog, EventWriter};
 use qmpi_sdk::raw;
@@ -35,6 +36,25 @@ impl Events {
         self.stream.write(readers, event);
     }
 
+    /// `write` for an event that later ones refer to.
+    #[inline(never)]
+    pub fn describe(&mut self, readers: Readers, event: Event) {
+        self.stream.describe(readers, event);
+    }
+
+    /// A trace that is away for hours must not fill its limit with regions.
+    pub fn begin_region(&mut self, trace: &Member, region: u32, tick: u64) {
+        if trace.is_away() {
+            self.stream.begin_region_lazily(region.into(), tick);
+        } else {
+            self.stream.begin_region(region.into(), tick);
+        }
+    }
+
+    pub fn end_region(&mut self, tick: u64) {
+        self.stream.end_region(tick);
+    }
+
     /// `next_batch` is shared by all threads.
     pub fn new_request_id(&mut self, next_batch: &AtomicU64) -> RequestId {
         if self.request_ids.is_empty() {
@@ -49,7 +69,7 @@ impl Events {
     fn write_member(&mut self, info: Option<raw::CommInfo>) {
         if let Some(comm) = info.filter(|comm| comm.remote_size == 0) {
             let member = Event::Member { comm: comm.id, rank: comm.rank as u64, size: comm.size as u64 };
-            self.write_rare(self.log.readers(), member);
+            self.describe(self.log.readers(), member);
         }
     }
 

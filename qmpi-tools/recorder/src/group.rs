@@ -8,10 +8,10 @@ use crate::member::{Member, Tools};
 use crate::profile::Profile;
 use crate::recorder::{GroupState, Recorder};
 use crate::tracer::Tracer;
-use crate::watchdog::Watchdog;
+use crate::watchdog::{self, Watchdog};
 use parking_lot::Mutex;
-use qmpi_records::RecordingTool;
 use qmpi_records::events::Readers;
+use qmpi_records::{Keep, RecordingTool};
 use qmpi_sdk::{Result, Setup, Want, raw};
 
 /// A group as it is when its newest member has joined. It never changes.
@@ -33,11 +33,12 @@ pub struct Group {
 /// What has been started so far, of the user's instances or of the site's.
 struct Started {
     recorder: Option<&'static Recorder>,
-    last_group: Option<Group>,
+    /// Each as it is now, in the order of the chain.
+    groups: Vec<Group>,
 }
 
-static USERS: Mutex<Started> = Mutex::new(Started { recorder: None, last_group: None });
-static SITES: Mutex<Started> = Mutex::new(Started { recorder: None, last_group: None });
+static USERS: Mutex<Started> = Mutex::new(Started { recorder: None, groups: Vec::new() });
+static SITES: Mutex<Started> = Mutex::new(Started { recorder: None, groups: Vec::new() });
 
 fn started_before(setup: &Setup) -> &'static Mutex<Started> {
     if setup.instance().is_sites() { &SITES } else { &USERS }
@@ -53,6 +54,26 @@ fn parse_size(text: &str) -> Result<u64, &'static str> {
     parse_size::Config::new().with_binary().parse_size(text).or(Err("give a size, such as 10MiB"))
 }
 
+/// What the option `last` asks a trace to keep. A unit of size ends in B, so that `5m` is minutes.
+fn ring_of(setup: &Setup, tool: RecordingTool) -> Result<Option<Keep>> {
+    const LEAST_SIZE: u64 = 64 << 10;
+    if tool != RecordingTool::Trace {
+        return Ok(None);
+    }
+    let limit = setup.parse_with("limit", parse_size)?;
+    setup.parse_with("last", |text| {
+        if text.is_empty() {
+            Ok(None)
+        } else if text.ends_with(['b', 'B']) {
+            let size = Some(parse_size(text)?).filter(|&size| size >= LEAST_SIZE).ok_or("give at least 64KiB")?;
+            Ok(Some(Keep { size, time: None }))
+        } else {
+            let time = watchdog::parse_time(text).or(Err("give a time or a size, such as 30s or 64MiB"))?;
+            Ok::<_, &str>(Some(Keep { size: limit, time: Some(time) }))
+        }
+    })
+}
+
 fn depth_of(setup: &Setup, tool: RecordingTool) -> Result<Option<u16>> {
     let parse = |text: &str| {
         let depth = text.parse().ok().filter(|&depth: &u16| (1..=raw::MAX_DEPTH).contains(&depth.into()));
@@ -65,11 +86,14 @@ impl Group {
     /// The group that an instance of this tool will join, if there is one.
     fn open_to(setup: &Setup, tool: RecordingTool) -> Option<Group> {
         let depth = depth_of(setup, tool).ok()?;
-        started_before(setup).lock().last_group.filter(|group| {
+        started_before(setup).lock().groups.last().copied().filter(|group| {
             group.newest.instance.position() + 1 == setup.instance().position()
                 && group.newest.ranks == setup.option("ranks")
                 && group.depth.zip(depth).is_none_or(|(theirs, own)| theirs == own)
                 && !group.tools.contains(Tools::only(tool))
+                // A ring would overwrite the events of `check`.
+                && !(tool == RecordingTool::Check && group.state.log.is_ring())
+                && !(group.check.is_some() && matches!(ring_of(setup, tool), Ok(Some(_))))
         })
     }
 
@@ -115,17 +139,31 @@ impl Group {
         match tool {
             RecordingTool::Profile => group.profile = Some(Profile::new(setup, member, group.state)?),
             RecordingTool::Matrix => {}
-            RecordingTool::Trace => group.add_reader(setup, Readers::TRACE)?.count_skipped_calls(member),
+            RecordingTool::Trace => {
+                let ring = ring_of(setup, tool)?;
+                group.add_reader(setup, Readers::TRACE)?.count_skipped_calls(member);
+                if let Some(keep) = ring {
+                    group.state.log.keep_newest(member.cells, keep);
+                }
+            }
             RecordingTool::Check => {
                 group.add_reader(setup, Readers::CHECK)?;
                 group.check = Some(Check::new(member)?);
             }
-            RecordingTool::Watchdog => group.watchdog = Some(Watchdog::new(setup, member, recorder)?),
+            RecordingTool::Watchdog => group.watchdog = Some(Watchdog::new(setup, member, group.state)?),
         }
         if let Some(before) = before {
             before.newest.instance.withdraw();
         }
-        started_before(setup).lock().last_group = Some(group);
+        let groups = &mut started_before(setup).lock().groups;
+        groups.retain(|known| known.state.number != group.state.number);
+        groups.push(group);
         Ok(group)
+    }
+
+    /// The same group with the members that have joined since.
+    pub fn latest(&self) -> Group {
+        let started = if self.newest.instance.is_sites() { &SITES } else { &USERS };
+        started.lock().groups.iter().copied().find(|known| known.state.number == self.state.number).unwrap_or(*self)
     }
 }

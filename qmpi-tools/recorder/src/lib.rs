@@ -14,6 +14,10 @@ mod sites;
 
 mod current_call;
 
+mod open_operations;
+
+mod polling;
+
 mod regions;
 
 mod member;
@@ -41,6 +45,8 @@ mod watchdog;
 mod commands;
 
 mod group;
+
+mod presence;
 
 mod tables;
 

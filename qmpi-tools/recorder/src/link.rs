@@ -1,17 +1,17 @@
 //! A group's link in the chain. It asks once when a call is made, from where, to whom and how much it moves.
 
-use crate::check::{self, Freeing};
-use crate::commands;
+use crate::check::Freeing;
 use crate::counts::Stopwatch;
 use crate::current_call::CurrentCall;
 use crate::group::Group;
 use crate::lookup::Lookup;
 use crate::member::{Member, Tools};
+use crate::polling;
+use crate::presence::{self, concerns};
 use crate::sites::SiteKey;
 use crate::subjects::{self, SubjectKey};
 use crate::thread::{KnownSite, Nesting};
-use crate::tracer::{self, Descriptions, Entry, Outcome, Skipping, Traced, Tracer};
-use crate::traffic;
+use crate::tracer::{self, Descriptions, Entry, Numbered, Outcome, Skipping, Traced, Tracer};
 use qmpi_records::events::Readers;
 use qmpi_records::{RecordingTool, clock};
 use qmpi_sdk::table::hint::cold_path;
@@ -30,6 +30,8 @@ struct Entered {
     nesting: Nesting,
     stopwatch: Stopwatch,
     traced: Option<Traced>,
+    /// It is an `MPI_Test` of a null request, whose success is no progress.
+    is_idle_test: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -40,17 +42,8 @@ pub struct InProgress {
     transfer: Option<Transfer>,
     entered: Option<Entered>,
     skipping: Option<Skipping>,
+    numbered: Option<Numbered>,
     freeing: Option<Freeing>,
-}
-
-/// Whether a tool looks at a function's calls.
-#[inline(always)]
-fn concerns(tool: RecordingTool, function: Function) -> bool {
-    match tool {
-        RecordingTool::Matrix => traffic::is_counted(function),
-        RecordingTool::Check => check::concerns(function),
-        _ => true,
-    }
 }
 
 impl<const TOOLS: u8> Link<TOOLS> {
@@ -71,7 +64,7 @@ impl<const TOOLS: u8> Link<TOOLS> {
 
     #[inline(always)]
     fn tracer_of_meetings(&self, function: Function) -> Option<&'static Tracer> {
-        self.tracer().filter(|_| self.member(RecordingTool::Trace).is_some() && tracer::may_meet(function))
+        self.tracer().filter(|_| tracer::may_meet(function))
     }
 
     /// The members that are on, and look at this function.
@@ -91,7 +84,7 @@ impl<const TOOLS: u8> Link<TOOLS> {
         let Some(command) = call.pcontrol() else { return };
         for member in self.group.members.iter().flatten() {
             // MPI_Pcontrol has no way to return our error, which is in the report.
-            let _ = commands::obey(member, &self.group.state, self.group.tracer, command);
+            let _ = presence::obey(&self.group, member, command);
         }
     }
 
@@ -109,7 +102,14 @@ impl<const TOOLS: u8> Link<TOOLS> {
 
     /// `profile` counts the call here, so that one which never returns counts too.
     #[inline(always)]
-    fn enter(&self, call: &Call, function: Function, recording: Tools, transfer: Option<Transfer>) -> Option<Entered> {
+    fn enter(
+        &self,
+        call: &Call,
+        function: Function,
+        recording: Tools,
+        transfer: Option<Transfer>,
+        numbered: Option<Numbered>,
+    ) -> Option<Entered> {
         let (state, mut traced) = (&self.group.state, self.plan_events(call, function, recording));
         let profile = self.group.profile.filter(|_| recording.contains(Tools::PROFILE));
         let subject =
@@ -140,7 +140,7 @@ impl<const TOOLS: u8> Link<TOOLS> {
                     tracer.enter(
                         &mut thread.events,
                         call,
-                        Entry { function, site: site.row.site, tick, transfer },
+                        Entry { function, site: site.row.site, tick, transfer, numbered },
                         traced,
                     );
                 }
@@ -148,7 +148,8 @@ impl<const TOOLS: u8> Link<TOOLS> {
                 if profile.is_some() && function.is(Traits::COMPLETES) {
                     stopwatch.forget_awaited();
                 }
-                Entered { site, current, nesting, stopwatch, traced }
+                let is_idle_test = function == Function::TEST && current.is_polling() && polling::tests_nothing(call);
+                Entered { site, current, nesting, stopwatch, traced, is_idle_test }
             },
         )
     }
@@ -192,6 +193,13 @@ impl<const TOOLS: u8> Tool for Link<TOOLS> {
         Ok(Link { group: Group::join(setup, tool)? })
     }
 
+    fn ready(&'static self) -> Result<()> {
+        let (group, member) = (&self.group, self.group.newest);
+        member.instance.on_outside_command(move |command| presence::obey_from_outside(group, member, command));
+        presence::update_links(group);
+        Ok(())
+    }
+
     fn wants(&self, function: Function) -> bool {
         function == Function::PCONTROL
             || self.group.members.iter().flatten().any(|member| concerns(member.tool, function))
@@ -204,10 +212,15 @@ impl<const TOOLS: u8> Tool for Link<TOOLS> {
         if function == Function::PCONTROL {
             self.obey_pcontrol(call);
         }
-        let is_skipped = self.member(RecordingTool::Trace).is_some()
-            && !recording.contains(Tools::TRACE)
-            && tracer::has_partner(function);
-        let has_transfer = function.is(Traits::MOVES_DATA | Traits::PROBES) && (!recording.is_empty() || is_skipped);
+        let is_skipped = !recording.contains(Tools::TRACE)
+            && tracer::has_partner(function)
+            && self
+                .member(RecordingTool::Trace)
+                .is_some_and(|trace| !trace.is_away() || tracer::is_partitioned(function));
+        let numbered =
+            self.tracer().filter(|_| function.is(Traits::COLLECTIVE)).and_then(|tracer| tracer.number_collective(call));
+        let has_transfer = function.is(Traits::MOVES_DATA | Traits::PROBES)
+            && (!recording.is_empty() || is_skipped || numbered.is_some());
         let transfer = if has_transfer { call.transfer(0) } else { None };
         let skipping = self.tracer().filter(|_| is_skipped).map(|tracer| tracer.skip(call));
         let check = self.group.check.filter(|_| Self::TOOLS.contains(Tools::CHECK));
@@ -215,19 +228,22 @@ impl<const TOOLS: u8> Tool for Link<TOOLS> {
             recording.remove(Tools::CHECK);
             check.overlook(call);
         }
+        if let Some(tracer) = self.tracer().filter(|_| function.is(Traits::STARTS) && !recording.is_empty()) {
+            tracer.adopt_started(call);
+        }
         let needs_site = !(recording - Tools::MATRIX).is_empty();
-        let entered = if needs_site { self.enter(call, function, recording, transfer) } else { None };
+        let entered = if needs_site { self.enter(call, function, recording, transfer, numbered) } else { None };
         if let Some(tracer) = self.tracer_of_meetings(function) {
             tracer.meet_before(call, entered.and_then(|entered| entered.traced));
         }
         let checked = check.zip(entered.as_ref()).filter(|_| recording.contains(Tools::CHECK));
         let freeing = checked.and_then(|(check, entered)| check.before(call, entered.site.row.site));
-        InProgress { recording, transfer, entered, skipping, freeing }
+        InProgress { recording, transfer, entered, skipping, numbered, freeing }
     }
 
     #[inline(always)]
     fn after(&self, call: &Call, in_progress: InProgress, error: i32) {
-        let InProgress { recording, mut transfer, entered, skipping, freeing } = in_progress;
+        let InProgress { recording, mut transfer, entered, skipping, numbered, freeing } = in_progress;
         let (function, recording) = (call.function(), recording & Self::TOOLS);
         if let Some(transfer) = &mut transfer {
             // It is so already. Saying it lets the compiler drop every question about the transfer's function.
@@ -251,9 +267,18 @@ impl<const TOOLS: u8> Tool for Link<TOOLS> {
         }
         self.leave(call, recording, traced.as_ref(), outcome, tick);
 
-        if let Some(Entered { site, current, nesting, stopwatch, .. }) = entered {
+        if let Some(Entered { site, current, nesting, stopwatch, is_idle_test, .. }) = entered {
             match nesting {
-                Nesting::Outermost => current.leave(tick),
+                Nesting::Outermost => {
+                    current.leave(tick);
+                    if polling::is_poll(function) && error == 0 && polling::has_found_nothing(call, function) {
+                        if current.count_poll(site.row.site, tick) {
+                            self.group.state.with(|_, position| position.look_at_polling(call, site.row.site, tick));
+                        }
+                    } else if current.is_polling() && !is_idle_test && polling::is_progress(function) {
+                        current.end_polling();
+                    }
+                }
                 Nesting::Same => {}
                 Nesting::Inner(depth) => {
                     cold_path();
@@ -280,8 +305,14 @@ impl<const TOOLS: u8> Tool for Link<TOOLS> {
             if let Some(traced) = traced.filter(|_| error == 0) {
                 tracer.follow(call, function, traced, skipping);
             }
-            if let Some(skipping) = skipping {
-                tracer.leave_skipped(call, skipping, traced.map(|traced| traced.request), outcome);
+            if skipping.is_some() {
+                tracer.leave_skipped(call, traced.map(|traced| traced.request), outcome);
+            }
+            // A failed call that moved nothing was refused for its arguments, and the other ranks never see it.
+            if let Some(numbered) =
+                numbered.filter(|_| error != 0 && transfer.is_none_or(|transfer| transfer.bytes() == 0))
+            {
+                tracer.take_number_back(numbered);
             }
             if error == 0 && tracer::makes_described(function) {
                 tracer.describe_made(call);
@@ -294,10 +325,9 @@ impl<const TOOLS: u8> Tool for Link<TOOLS> {
 
     #[inline(always)]
     fn control(&self, command: Command) -> Result<()> {
-        let Group { newest, state, tracer, .. } = &self.group;
         match command {
-            Command::On | Command::Off if newest.is_on() == (command == Command::On) => Ok(()),
-            _ => commands::obey(newest, state, *tracer, command),
+            Command::On | Command::Off if self.group.newest.is_on() == (command == Command::On) => Ok(()),
+            _ => presence::obey(&self.group, self.group.newest, command),
         }
     }
 

@@ -1,11 +1,11 @@
 //! One instance of a recording tool: whether it is on, and its regions' names, its values and its notes.
 
 use parking_lot::Mutex;
-use qmpi_records::cells::{self, Cell, Counter, Flags, Live, Note};
+use qmpi_records::cells::{self, Absence, Cell, Counter, Flags, Live, Note};
 use qmpi_records::{InstanceWriter, RecordingTool, Writer, clock};
 use qmpi_sdk::{Error, Instance, Result, Setup, raw};
 use rustc_hash::FxHashMap;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU8, Ordering::*};
 
 /// In bytes, for a region or a value.
 pub const MAX_NAME: usize = 1024;
@@ -50,6 +50,19 @@ struct Names {
     notes: FxHashMap<String, &'static Live<Note>>,
 }
 
+const ON: u8 = 0;
+/// The program has switched it off, and its link stays in the chain, where a trace counts what it skips.
+const PAUSED: u8 = 1;
+/// It has started off, or has been switched off from outside, and sees only the calls that it needs to come back.
+const AWAY: u8 = 2;
+
+struct Presence {
+    /// It is set before the member is on, and cleared after it is away.
+    needs_links: bool,
+    /// The latest.
+    absence: Option<&'static Live<Absence>>,
+}
+
 pub struct Member {
     pub tool: RecordingTool,
     pub instance: Instance,
@@ -57,7 +70,9 @@ pub struct Member {
     pub cells: InstanceWriter<'static>,
     /// The option `ranks`.
     pub ranks: Option<String>,
-    is_on: AtomicBool,
+    /// One of the three values below.
+    state: AtomicU8,
+    presence: Mutex<Presence>,
     names: Mutex<Names>,
 }
 
@@ -74,34 +89,99 @@ impl Member {
             instance: setup.instance(),
             cells: writer.instance(tool.name(), &setup.name()),
             ranks: setup.option("ranks"),
-            is_on: true.into(),
+            state: ON.into(),
+            presence: Mutex::new(Presence { needs_links: true, absence: None }),
             names: Mutex::default(),
         };
-        if is_off {
-            member.switch_off();
+        if is_off && tool == RecordingTool::Trace && setup.switch("count")? {
+            member.pause();
+        } else if is_off {
+            member.go_away();
         }
         Ok(Box::leak(Box::new(member)))
     }
 
     #[inline(always)]
     pub fn is_on(&self) -> bool {
-        self.is_on.load(Relaxed)
+        self.state.load(Relaxed) == ON
     }
 
-    pub fn switch_off(&self) {
+    #[inline(always)]
+    pub fn is_paused(&self) -> bool {
+        self.state.load(Relaxed) == PAUSED
+    }
+
+    #[inline(always)]
+    pub fn is_away(&self) -> bool {
+        self.state.load(Relaxed) == AWAY
+    }
+
+    /// Whether it has ever been anything but on.
+    #[inline(always)]
+    pub fn has_been_off(&self) -> bool {
+        self.cells.own.flags.get() & Flags::PAUSED.bits() != 0
+    }
+
+    fn note_off(&self, tick: u64) {
         self.cells.own.add_flags(Flags::PAUSED);
-        self.cells.own.off_since.set(clock::ticks());
-        self.is_on.store(false, Relaxed);
+        self.cells.own.off_since.set(tick);
     }
 
-    pub fn switch_on(&self) {
+    fn note_on(&self, tick: u64) {
         let (process, own) = (self.cells.writer.process, self.cells.own);
         let (started, since) = (process.started.get(), own.off_since.get());
         if started != 0 && since != 0 && process.stopped.get() == 0 {
-            own.paused.add(clock::ticks().saturating_sub(since.max(started)));
+            own.paused.add(tick.saturating_sub(since.max(started)));
         }
         own.off_since.set(0);
-        self.is_on.store(true, Relaxed);
+    }
+
+    /// Returns the time, if it was on.
+    pub fn pause(&self) -> Option<u64> {
+        self.state.compare_exchange(ON, PAUSED, Relaxed, Relaxed).ok()?;
+        let tick = clock::ticks();
+        self.note_off(tick);
+        Some(tick)
+    }
+
+    /// Returns the time, if it was paused.
+    pub fn resume(&self) -> Option<u64> {
+        self.state.compare_exchange(PAUSED, ON, Relaxed, Relaxed).ok()?;
+        let tick = clock::ticks();
+        self.note_on(tick);
+        Some(tick)
+    }
+
+    pub fn needs_links(&self) -> bool {
+        self.presence.lock().needs_links
+    }
+
+    /// The time is taken first, so that a call which begins before it is recorded.
+    pub fn go_away(&self) {
+        let (_pinned, mut presence, tick) = (self.cells.writer.pin(), self.presence.lock(), clock::ticks());
+        presence.needs_links = false;
+        match self.state.swap(AWAY, SeqCst) {
+            AWAY => return,
+            ON => self.note_off(tick),
+            _ => {}
+        }
+        presence.absence = Some(self.cells.cell(Absence { from: self.cells.own.off_since.get(), until: 0 }));
+    }
+
+    pub fn ask_for_links(&self) {
+        self.presence.lock().needs_links = true;
+    }
+
+    /// Its links are in the chain. The time is taken last, so that a call which begins after it is recorded.
+    pub fn come_back(&self) {
+        let (_pinned, presence) = (self.cells.writer.pin(), self.presence.lock());
+        if presence.needs_links && self.state.compare_exchange(AWAY, ON, SeqCst, SeqCst).is_ok() {
+            let tick = clock::ticks();
+            self.note_on(tick);
+            if let Some(absence) = presence.absence {
+                absence.until.set(tick);
+            }
+        }
     }
 
     /// Leaves a sentence for the report.

@@ -3,6 +3,7 @@
 use crate::current_call::CurrentCall;
 use crate::facts;
 use crate::member::Member;
+use crate::open_operations::{Lists, OpenOperations};
 use crate::sites::Sites;
 use crate::thread::{InGroup, Position, Thread};
 use parking_lot::Mutex;
@@ -20,6 +21,7 @@ pub struct Recorder {
     threads: PerThread<Thread>,
     /// By the thread's number.
     current_calls: Mutex<Vec<CurrentCall>>,
+    pub lists: Lists,
     /// By the group's number.
     logs: Mutex<Vec<&'static EventLog<'static>>>,
 }
@@ -45,6 +47,7 @@ impl Recorder {
             members: Mutex::default(),
             threads: PerThread::default(),
             current_calls: Mutex::default(),
+            lists: Lists::default(),
             logs: Mutex::default(),
         }))
     }
@@ -64,13 +67,13 @@ impl Recorder {
 
     #[cold]
     #[inline(never)]
-    fn new_thread(&self) -> Thread {
+    fn new_thread(&'static self) -> Thread {
         let (current, mut all) = (CurrentCall::new(&self.writer), self.current_calls.lock());
         let (number, log) = (all.len() as u64, self.logs.lock()[0]);
         all.push(current);
         Thread {
             number,
-            position: Position::new(current),
+            position: Position::new(current, OpenOperations::new(&self.writer, number, self.lists.clone())),
             first_group: InGroup::new(log, number),
             other_groups: Vec::new(),
         }

@@ -3,6 +3,8 @@
 use crate::counts::{Cells, Counts, Row};
 use crate::current_call::CurrentCall;
 use crate::events::Events;
+use crate::open_operations::OpenOperations;
+use crate::polling::PollingLoop;
 use crate::regions::Regions;
 use crate::sites::{SiteId, SiteKey};
 use crate::subjects::{SubjectId, SubjectKey};
@@ -113,11 +115,17 @@ pub struct Position {
     pub current: CurrentCall,
     passage: Passage,
     outer: Vec<OuterCall>,
+    pub open: OpenOperations,
+    polling: PollingLoop,
 }
 
 impl Position {
-    pub fn new(current: CurrentCall) -> Position {
-        Position { current, passage: Passage::default(), outer: Vec::new() }
+    pub fn new(current: CurrentCall, open: OpenOperations) -> Position {
+        Position { current, passage: Passage::default(), outer: Vec::new(), open, polling: PollingLoop::default() }
+    }
+
+    pub fn look_at_polling(&mut self, call: &Call, site: SiteId, tick: u64) {
+        self.polling.look(self.current, &mut self.open, call, site, tick);
     }
 
     #[cold]

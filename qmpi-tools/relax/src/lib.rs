@@ -45,7 +45,8 @@ impl Tool for Relax {
     type Carry = ();
     const HAS_FINISH: bool = false;
 
-    fn new(_: &Setup) -> Result<Relax> {
+    fn new(setup: &Setup) -> Result<Relax> {
+        setup.instance().refuse_outside_commands();
         Ok(Relax)
     }
 

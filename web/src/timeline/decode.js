@@ -34,7 +34,7 @@ function columnReader(bytes) {
 }
 
 /**
- * Calls, waits or visits to regions, lane after lane.
+ * Calls, waits, visits to regions or gaps in the record, lane after lane.
  * @typedef {object} Spans
  * @property {number[]} first the index of each lane's first, and then their number
  * @property {Float64Array} start
@@ -73,7 +73,7 @@ async function inflate(base64) {
 /** @param {TimelineData} data */
 export async function decode(data) {
   const read = columnReader(await inflate(data.columns));
-  const [callCounts, waitCounts, visitCounts, operationCounts] = [0, 1, 2, 3].map((kind) =>
+  const [callCounts, waitCounts, visitCounts, operationCounts, gapCounts] = [0, 1, 2, 3, 4].map((kind) =>
     data.lanes.map((lane) => lane.counts[kind]),
   );
   const callSpans = readSpans(read, callCounts);
@@ -82,6 +82,7 @@ export async function decode(data) {
   const waits = { ...waitSpans, kind: read(waitSpans.start.length), forRank: read(waitSpans.start.length) };
   const visitSpans = readSpans(read, visitCounts);
   const visits = { ...visitSpans, region: read(visitSpans.start.length), depth: read(visitSpans.start.length) };
+  const gaps = readSpans(read, gapCounts);
 
   const length = operationCounts.reduce((total, count) => total + count, 0);
   const [call, kind, peer, tag, bytes, senderDistance] = Array.from({ length: 6 }, () => read(length));
@@ -90,7 +91,8 @@ export async function decode(data) {
 
   const cells = Math.ceil(data.lanes.length / data.grid.lanes_per_row) * data.grid.columns;
   const shares = { mpi: read(cells), waiting: read(cells) };
-  return { data, calls, waits, visits, operations, shares };
+  const endless = new Set(call.filter((_, index) => OPERATION_KINDS[kind[index]] === "neverReturn"));
+  return { data, calls, endless, waits, visits, gaps, operations, shares };
 }
 
 /** @typedef {Awaited<ReturnType<typeof decode>>} Timeline */

@@ -48,6 +48,35 @@ function drawRegions({ pen, paint, view }, row) {
   }
 }
 
+/** Where nothing was recorded. @param {Painter} painter @param {number} row */
+function drawGaps({ pen, paint, view }, row) {
+  const [{ gaps }, { first, end }] = [view.timeline, view.rows[row]];
+  pen.fillStyle = paint.unknown;
+  pen.globalAlpha = Math.max(0.25, 1 / (end - first));
+  for (let lane = first; lane < end; lane++) {
+    const { low, high } = spansIn(gaps, lane, view.time);
+    for (let index = low; index < high; index++) fill(pen, view.box(row, gaps.start[index], gaps.end[index]));
+  }
+  pen.globalAlpha = 1;
+}
+
+/** A call that never returned ends in an arrowhead, at any zoom. @param {Painter} painter */
+function drawEndless({ pen, paint, view }) {
+  const { calls, endless } = view.timeline;
+  pen.fillStyle = paint.text;
+  for (const call of endless) {
+    const lane = firstAbove(calls.first, call, 0, calls.first.length) - 1;
+    const row = view.rows.findIndex(({ first, end }) => first <= lane && lane < end);
+    if (row < 0 || calls.end[call] < view.time.start || calls.start[call] > view.time.end) continue;
+    const { x, y, width, height } = view.box(row, calls.start[call], calls.end[call]);
+    pen.beginPath();
+    pen.moveTo(x + width - 9, y);
+    pen.lineTo(x + width, y + height / 2);
+    pen.lineTo(x + width - 9, y + height);
+    pen.fill();
+  }
+}
+
 /** A call that is shorter than a pixel is a tick of half the height, so that it does not look longer than it is. @param {Painter} painter @param {number} row @param {boolean[]} isFaded by site */
 function drawCalls({ pen, paint, view }, row, isFaded) {
   const { calls, waits, data } = view.timeline;
@@ -188,16 +217,12 @@ export function drawTimeline(painter) {
     pen.fillStyle = paint.text;
     pen.textAlign = "right";
     pen.fillText(`${isChosen ? "▶ " : ""}${row.label}`, LEFT - 6, top + view.rowHeight / 2 - 1, LEFT - 8);
-    pen.fillStyle = paint.unknown;
-    for (const lane of row.lanes.filter((lane) => lane.gaps.length > 0)) {
-      pen.globalAlpha = Math.max(0.25, 1 / row.lanes.length);
-      for (const gap of lane.gaps) fill(pen, view.box(index, gap.start, gap.end));
-    }
-    pen.globalAlpha = 1;
+    drawGaps(painter, index);
     if (view.regionLevels > 0) drawRegions(painter, index);
     if (showsCalls) drawCalls(painter, index, isFaded);
     else drawSummary(painter, index);
     if (view.time.end > data.detail_until) drawLeftOut(painter, index);
   }
+  drawEndless(painter);
   return showsCalls ? drawArrows(painter) : null;
 }

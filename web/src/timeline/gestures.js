@@ -2,17 +2,20 @@
 
 /** @typedef {import("#page/timeline/viewport.js").Viewport} Viewport */
 
-/** What the buttons and the keys do. @param {Viewport} view */
-export const movesOf = (view) => [
-  { name: "Zoom in", keys: ["w", "+", "="], move: () => view.zoom(0.5) },
-  { name: "Zoom out", keys: ["s", "-"], move: () => view.zoom(2) },
+/** What the buttons and the keys do. @param {Viewport} view @param {number} [fixed] the time to zoom about */
+export const movesOf = (view, fixed) => [
+  { name: "Zoom in", keys: ["w", "+", "="], move: () => view.zoom(0.5, fixed) },
+  { name: "Zoom out", keys: ["s", "-"], move: () => view.zoom(2, fixed) },
   { name: "Earlier", keys: ["a"], move: () => view.show(view.time.start - view.length / 4, view.length) },
   { name: "Later", keys: ["d"], move: () => view.show(view.time.start + view.length / 4, view.length) },
   { name: "Whole", keys: ["0"], move: () => view.show(0, Number.POSITIVE_INFINITY) },
 ];
 
-/** @param {HTMLCanvasElement} canvas @param {Viewport} view @param {() => void} moved */
-export function listen(canvas, view, moved) {
+/**
+ * @param {HTMLCanvasElement} canvas @param {Viewport} view @param {() => void} moved
+ * @param {() => number | undefined} pointedAt the time of what the pointer or the arrow keys were last on
+ */
+export function listen(canvas, view, moved, pointedAt) {
   /** The time that the pointer holds. @type {number | null} */
   let held = null;
   canvas.addEventListener("pointerdown", (event) => {
@@ -39,7 +42,8 @@ export function listen(canvas, view, moved) {
   };
   canvas.addEventListener("wheel", wheel, { passive: false });
   canvas.addEventListener("keydown", (event) => {
-    const wanted = movesOf(view).find(({ keys }) => keys.includes(event.key.toLowerCase()));
+    const fixed = [pointedAt()].find((time = -1) => view.time.start <= time && time <= view.time.end);
+    const wanted = movesOf(view, fixed).find(({ keys }) => keys.includes(event.key.toLowerCase()));
     if (!wanted || event.ctrlKey || event.metaKey || event.altKey) return;
     wanted.move();
     moved();

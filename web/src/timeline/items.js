@@ -13,7 +13,7 @@ const ANY_RANK = -2;
 
 /** @typedef {import("#page/timeline/viewport.js").Viewport} Viewport */
 /** @typedef {import("#page/timeline/decode.js").Timeline} Timeline */
-/** A call, or else the column of a row around a time. @typedef {{row: number, time: number, call: number | null}} Item */
+/** A call, a row's label, or else the column of a row around a time. @typedef {{row: number, time: number, call: number | null, isLabel?: boolean}} Item */
 
 /** The innermost call at a time, or else the nearest within a distance. @param {Viewport} view @param {number} row @param {number} time @param {number} within */
 function callNear(view, row, time, within) {
@@ -29,9 +29,10 @@ function callNear(view, row, time, within) {
 
 /** @param {Viewport} view @param {number} x @param {number} y @returns {Item | null} */
 export function itemAt(view, x, y) {
-  const [row, time] = [Math.floor((y - TOP) / view.rowHeight), view.timeAt(Math.max(x, LEFT))];
+  const [row, time] = [Math.floor((y - TOP) / view.rowHeight), view.timeAt(x)];
   if (row < 0 || row >= view.rows.length) return null;
-  return { row, time, call: x >= LEFT && view.showsCalls() ? callNear(view, row, time, REACH * view.scale) : null };
+  if (x < LEFT) return { row, time: view.time.start, call: null, isLabel: true };
+  return { row, time, call: view.showsCalls() ? callNear(view, row, time, REACH * view.scale) : null };
 }
 
 /** The next call or column, which may lie outside the view. @param {Viewport} view @param {Item | null} from @param {number} right @param {number} down @returns {Item} */
@@ -49,7 +50,8 @@ export function step(view, from, right, down) {
 }
 
 /** @param {Viewport} view @param {Item} item */
-export function boxOf(view, { row, time, call }) {
+export function boxOf(view, { row, time, call, isLabel }) {
+  if (isLabel) return { x: 0, y: TOP + row * view.rowHeight, width: LEFT, height: view.rowHeight - 3 };
   const { calls } = view.timeline;
   const { start, end } = call === null ? view.columnAt(time) : { start: calls.start[call], end: calls.end[call] };
   return view.box(row, start, end);
@@ -71,7 +73,7 @@ function describeOperation({ operations }, index) {
     write: `Writes ${size} to ${target}`,
     read: `Reads ${size} from ${target}`,
     fail: "Returns an error",
-    neverReturn: "The trace ends inside this call",
+    neverReturn: "This call never returned: the trace ends inside it",
   }[OPERATION_KINDS[operations.kind[index]]];
 }
 
@@ -118,12 +120,16 @@ function describeCall({ timeline }, row, call) {
 }
 
 /** @param {Viewport} view @param {Item} item */
-export function describe(view, { row: index, time, call }) {
+export function describe(view, { row: index, time, call, isLabel }) {
   const row = view.rows[index];
+  if (isLabel) return [`Choose ${row.name}`];
   if (call !== null) return describeCall(view, row, call);
   const { start, end, inGrid } = view.columnAt(time);
   const title = `On ${row.name}, at ${words.instant(time, view.scale)}`;
-  const unknown = row.lanes.filter((lane) => lane.gaps.some((gap) => gap.start <= time && time <= gap.end)).length;
+  const unknown = row.lanes.filter((_, offset) => {
+    const { low, high } = spansIn(view.timeline.gaps, row.first + offset, { start: time, end: time });
+    return low < high;
+  }).length;
   if (unknown === row.lanes.length) return [title, "Nothing was recorded here"];
   const regions = row.lanes.length === 1 ? describeRegions(view.timeline, row.first, time) : [];
   if (inGrid === null && view.showsCalls()) {

@@ -28,7 +28,7 @@ const tree = ({ name, call_tree: rows }) =>
         title: "Frame",
         value: frameName,
         show: (/** @type {TreeRow} */ row) =>
-          element("div", { style: `padding-left:${Math.min(row.depth, MAX_INDENT) * 0.9}em` }, frameName(row)),
+          element("div", { class: "indented", style: `--depth:${Math.min(row.depth, MAX_INDENT)}` }, frameName(row)),
       },
       column.line("Line", framePlace),
       column.count("Depth", (row) => row.depth),

@@ -9,11 +9,18 @@ import { table } from "#page/table.js";
 import { call, place } from "#page/words.js";
 
 /** @type {Record<string, string>} */
-const STATES = { inside: "in the call", after: "outside MPI, after the call", finished: "finished", off: "not known" };
+const STATES = {
+  inside: "in the call",
+  polling: "polling without progress",
+  after: "outside MPI, after the call",
+  finished: "finished",
+  off: "not known",
+};
 
-/** @param {string} id @param {Finding[]} all */
-function findings(id, all) {
+/** @param {ReportData} data @param {string} id @param {Finding[]} all */
+function findings(data, id, all) {
   const { rows, note } = narrowed(
+    data,
     all,
     (row) => row.ranks,
     (row) => row.other,
@@ -44,10 +51,11 @@ function findings(id, all) {
   ];
 }
 
-/** @param {Run} run */
-function positions({ status, state }) {
+/** @param {ReportData} data */
+function positions(data) {
+  const { status, state } = data.run;
   if (!status) return null;
-  const { rows, note } = narrowed(status.groups, (row) => row.ranks);
+  const { rows, note } = narrowed(data, status.groups, (row) => row.ranks);
   const groups = table({
     id: "run.status.groups",
     rows,
@@ -75,9 +83,9 @@ export const findingsView = {
   exists: (data) =>
     Boolean(data.run.status) || data.instances.some(({ tool }) => tool === "check" || tool === "watchdog"),
   render: (data) => [
-    positions(data.run),
+    positions(data),
     instancesOf(data, "check").map((check) =>
-      section(titled(data, check, "Findings"), findings(`${check.name}.findings`, check.findings)),
+      section(titled(data, check, "Findings"), findings(data, `${check.name}.findings`, check.findings)),
     ),
     instancesOf(data, "watchdog").map((watchdog) =>
       section(

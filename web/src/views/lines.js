@@ -1,6 +1,6 @@
 // The view of the user's lines, with their spread over the ranks; and of functions and call sites.
 
-import { chosen } from "#page/address.js";
+import { chosen, get } from "#page/address.js";
 import { greatest } from "#page/arithmetic.js";
 import { rankBars } from "#page/charts/rank-bars.js";
 import * as column from "#page/columns.js";
@@ -13,12 +13,21 @@ const keyOf = (site) => JSON.stringify([site.function, site.file, site.line, sit
 
 /** @param {RankLine[]} rows */
 const named = (rows) =>
-  rows.map(([rank, name, file, line, address, via, calls, , seconds]) => ({
+  rows.map(([rank, name, file, line, address, via, calls, bytes, seconds]) => ({
     rank,
     key: JSON.stringify([name, file, line, address, via]),
     calls,
+    bytes,
     seconds,
   }));
+
+const QUANTITIES = /** @type {const} */ ([
+  ["seconds", "time"],
+  ["calls", "calls"],
+  ["bytes", "bytes"],
+]);
+/** The quantity whose spread over the ranks is shown, and its name. */
+const spreadOf = () => QUANTITIES.find(([, name]) => name === get("spread")) ?? QUANTITIES[0];
 
 /** @template {Stats} Row @param {Row[]} rows @returns {Column<Row>[]} */
 const statsColumns = (rows) => [
@@ -27,7 +36,7 @@ const statsColumns = (rows) => [
     greatest(rows, (row) => row.seconds),
   ),
   ...column.totals.slice(1),
-  ...column.spread((/** @type {Row} */ row) => row.per_rank.seconds),
+  ...column.spread((/** @type {Row} */ row) => row.per_rank[spreadOf()[0]], spreadOf()[0]),
 ];
 
 /** The chosen line's time on each rank. @param {Profile} profile @param {ReturnType<typeof named>} own */
@@ -55,6 +64,7 @@ function chosenRankColumns(own) {
   return [
     column.time(`Time on rank ${rank}`, (site) => rows.get(keyOf(site))?.seconds),
     column.count(`Calls on rank ${rank}`, (site) => rows.get(keyOf(site))?.calls),
+    column.size(`Bytes on rank ${rank}`, (site) => rows.get(keyOf(site))?.bytes),
   ];
 }
 
@@ -75,7 +85,13 @@ function ofProfile(data, profile) {
     rankLines && chosenLine(profile, own),
     section(
       titled(data, profile, "Your lines"),
-      hint("Time, calls and bytes are those of all ranks. Least, mean and most are one rank's time."),
+      hint(
+        `Time, calls and bytes are those of all ranks. Least, mean and most are one rank's ${spreadOf()[1]}. `,
+        QUANTITIES.filter((quantity) => quantity !== spreadOf()).map(([, name]) => [
+          link({ spread: name }, `Show its ${name}`),
+          ". ",
+        ]),
+      ),
       !rankLines &&
         (rank !== null || line !== null) &&
         hint("The run is too large for the page to have each rank's own figures. --ranks chooses a part."),

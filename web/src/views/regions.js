@@ -19,10 +19,10 @@ function withValues(data) {
   return all.filter((_, index) => texts.indexOf(texts[index]) === index);
 }
 
-/** @param {Profile} profile */
-const regions = ({ name, region_tree: rows }) =>
+/** @param {string} id @param {Profile["region_tree"]} rows */
+const regionTable = (id, rows) =>
   table({
-    id: `${name}.region_tree`,
+    id,
     rows,
     isChosen: (row) => row.path.at(-1) === chosen().region,
     columns: [
@@ -46,6 +46,14 @@ const regions = ({ name, region_tree: rows }) =>
       ...column.spread((/** @type {Region} */ row) => row.seconds_per_rank),
     ],
   });
+
+/** It is shown only if some region was entered from several others. @param {Profile} profile */
+function byName({ name, regions, region_tree: tree }) {
+  const rows = Object.entries(regions).map(([region, totals]) => ({ path: [region], ...totals }));
+  return (
+    rows.length < tree.length && section("Each region, wherever it was entered", regionTable(`${name}.regions`, rows))
+  );
+}
 
 /** @param {Profile} profile */
 function chosenRegion(profile) {
@@ -83,8 +91,9 @@ export const regionsView = {
       section(
         titled(data, profile, "Regions"),
         hint("A region's figures include those of the regions inside it."),
-        regions(profile),
+        regionTable(`${profile.name}.region_tree`, profile.region_tree),
       ),
+      byName(profile),
       chosenRegion(profile),
     ]),
     withValues(data).map(({ name, values }, _, all) =>

@@ -1,26 +1,38 @@
 // The first screen: where the time went, and what matters most.
 
+import { cleared } from "#page/address.js";
 import { ratio, sum } from "#page/arithmetic.js";
 import { element, hint, link, section, tiles, warning } from "#page/dom.js";
 import { findingsOf, instancesOf, mainTimer, profilesOf, timePartNames, timeParts } from "#page/report.js";
 import { rankChart } from "#page/views/ranks.js";
-import { call, count, percent, place, rankList, seconds, several } from "#page/words.js";
+import { call, count, percent, place, seconds, several } from "#page/words.js";
 
 const TOP_LINES = 5;
 const MAX_PROBLEMS = 3;
-/** A link to evidence clears what would hide it. */
-const NO_CHOICE = { rank: null, line: null, region: null };
+
+/** A link to evidence clears what would hide it. @param {Changes} changes @param {string} words @param {string | null} style */
+const evidenceLink = (changes, words, style = null) => link({ ...cleared(), ...changes }, words, { class: style });
 
 /** @param {ReportData} data */
 function figures(data) {
-  const [{ times, seconds: length, state }, timer] = [data.run, mainTimer(data)];
+  const [{ times, seconds: length, state, status }, timer] = [data.run, mainTimer(data)];
   const all = [
     {
       label: "Run time",
       value: seconds(length),
-      more: /** @type {Content} */ (data.complete ? "complete" : `${state}, incomplete`),
+      more: /** @type {Content} */ (data.complete ? "without starting and ending MPI" : "until the last record"),
     },
   ];
+  if (!data.complete) {
+    const value = status?.cycle.length
+      ? "Deadlock"
+      : { running: "Running", unfinished: "Did not finish", finished: "Incomplete" }[state];
+    all.unshift({
+      label: "The job",
+      value,
+      more: status ? evidenceLink({ view: "findings" }, "see the ranks") : evidenceLink({ view: "run" }, "see the run"),
+    });
+  }
   if (times) {
     const { mean, max, max_rank } = times.mpi_share;
     all.push({ label: "In MPI", value: percent(mean), more: `at most ${percent(max)}, on rank ${max_rank}` });
@@ -30,7 +42,7 @@ function figures(data) {
       more: `rank ${times.busiest_rank} works longest`,
     });
   }
-  if (timer?.tool === "trace") {
+  if (timer?.tool === "trace" && !status) {
     const share = ratio(
       timeParts(timer.rank_times).waiting,
       sum(timer.rank_times, (time) => time.seconds),
@@ -38,12 +50,12 @@ function figures(data) {
     all.push({
       label: "Waiting",
       value: percent(share),
-      more: link({ view: "waiting", ...NO_CHOICE }, "see its causes"),
+      more: evidenceLink({ view: "waiting" }, "see its causes"),
     });
   }
   if (instancesOf(data, "check").length > 0) {
     const found = findingsOf(data).length;
-    const more = found > 0 && link({ view: "findings", ...NO_CHOICE }, "see them");
+    const more = found > 0 && evidenceLink({ view: "findings" }, "see them");
     all.push({ label: "Use of MPI", value: found > 0 ? several(found, "finding") : "No findings", more });
   }
   return tiles(all);
@@ -60,7 +72,7 @@ function headlines(data) {
   };
   const items = data.run.headlines.map((text, index) => {
     const [view, words] = destinations[data.evidence[index].in];
-    return element("li", {}, `${text} `, link({ ...NO_CHOICE, view, line: data.evidence[index].place ?? null }, words));
+    return element("li", {}, `${text} `, evidenceLink({ view, line: data.evidence[index].place ?? null }, words));
   });
   return items.length > 0 && section("What matters", element("ol", { class: "headlines" }, items));
 }
@@ -96,7 +108,7 @@ function costliestLines(profile) {
       return element(
         "li",
         {},
-        link({ ...NO_CHOICE, view: "lines", line: place(row) }, place(row), { class: "code" }),
+        evidenceLink({ view: "lines", line: place(row) }, place(row), "code"),
         ` ${call(row)}: `,
         element("b", {}, seconds(row.seconds)),
         ` in ${several(row.calls, "call")}; rank ${max_rank} has the most, ${seconds(max)}`,
@@ -109,7 +121,6 @@ function costliestLines(profile) {
 function caveats({ run, omissions }) {
   const others = run.notes.length + omissions.length + Math.max(0, run.problems.length - MAX_PROBLEMS);
   return [
-    run.selected_ranks && warning(`Only the ranks ${rankList(run.selected_ranks)} are counted.`),
     run.problems.slice(0, MAX_PROBLEMS).map((problem) => warning(`Problem: ${problem}`)),
     others > 0 &&
       hint(link({ view: "run" }, `Read ${count(others)} more ${others > 1 ? "notes" : "note"} on this run`)),

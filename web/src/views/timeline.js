@@ -55,6 +55,13 @@ function warnings(report, { data, calls }) {
         `The other ${count(data.calls - kept)} are only summarised, on stripes. Choose a part with --window or --ranks.`,
       ),
     trace?.truncated && warning("The trace was truncated at its limit on disk. What came after that is not known."),
+    data.has_unmarked_pauses &&
+      warning("The trace was off at times that it did not note. An empty stretch may hide MPI calls."),
+    trace?.unpaired_messages
+      ? warning(
+          `${several(trace.unpaired_messages, "message")} near the edges of a window cannot be paired, and have no arrow.`,
+        )
+      : null,
     trace?.unpaired_ranks &&
       warning(
         `Messages and waiting are missing for the ranks ${rankList(trace.unpaired_ranks)}, which cannot be paired with others.`,
@@ -100,6 +107,8 @@ function explorer(timeline) {
   view.show(from, (getNumber("to") ?? data.length) - from);
   const status = element("p", { class: "caption", role: "status" });
   let frameRequest = 0;
+  /** @type {number | undefined} */
+  let pointedAt;
 
   const { frame, canvas, draw } = chart({
     name: "Timeline. W and S zoom, and A and D pan",
@@ -120,7 +129,10 @@ function explorer(timeline) {
       return next;
     },
     boxOf: (item) => boxOf(view, item),
-    describe: (item) => describe(view, item),
+    describe(item) {
+      pointedAt = item.isLabel ? undefined : item.time;
+      return describe(view, item);
+    },
     choose: (item) => choose(view, item),
   });
 
@@ -134,7 +146,10 @@ function explorer(timeline) {
     frameRequest = requestAnimationFrame(draw);
   }
 
-  listen(canvas, view, moved);
+  listen(canvas, view, moved, () => pointedAt);
+  canvas.addEventListener("pointerleave", () => {
+    pointedAt = undefined;
+  });
   const buttons = movesOf(view).map(({ name, move }) =>
     button(name, () => {
       move();
@@ -168,7 +183,7 @@ export const timelineView = {
         unknown: "Not recorded, or not in the page",
       }),
       hint(
-        "Drag to pan, and hold Ctrl and turn the wheel to zoom; or press W, S, A and D. The arrow keys go from call to call. A tick of half the height is a call shorter than a pixel.",
+        "Drag to pan, and hold Ctrl and turn the wheel to zoom; or press W, S, A and D. The arrow keys go from call to call. A tick of half the height is a call shorter than a pixel, and an arrowhead ends one that never returned.",
       ),
     );
   },

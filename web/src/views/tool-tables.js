@@ -11,6 +11,8 @@ import { quantityOf } from "#page/words.js";
 /** @param {string} title @param {number} index @returns {Column<Row>[]} */
 const columnsFor = (title, index) => [
   { title, value: (row) => row.sums[index], format: quantityOf(title) },
+  { title: `Least ${title} on a rank`, value: (row) => row.per_rank[index].min, format: quantityOf(title) },
+  { title: `Mean ${title}`, value: (row) => row.per_rank[index].mean, format: quantityOf(title) },
   { title: `Most ${title} on a rank`, value: (row) => row.per_rank[index].max, format: quantityOf(title) },
   column.rank(`Rank with most ${title}`, (row) => row.per_rank[index].max_rank),
 ];

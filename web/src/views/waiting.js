@@ -4,14 +4,14 @@ import { chosen } from "#page/address.js";
 import { greatest, ratio } from "#page/arithmetic.js";
 import { narrowed } from "#page/choice.js";
 import * as column from "#page/columns.js";
-import { hint, section, tiles, warning } from "#page/dom.js";
+import { hint, link, section, tiles, warning } from "#page/dom.js";
 import { instancesOf, titled } from "#page/report.js";
 import { table } from "#page/table.js";
 import { percent, rankList, seconds, several, waitKind } from "#page/words.js";
 
-/** @param {Trace} trace */
-function causes(trace) {
-  const { rows, note } = narrowed(trace.causes, (row) => [row.rank]);
+/** @param {ReportData} data @param {Trace} trace */
+function causes(data, trace) {
+  const { rows, note } = narrowed(data, trace.causes, (row) => [row.rank]);
   return [
     hint("What a rank did while others waited for it, or for ranks that it had held up."),
     note,
@@ -32,9 +32,9 @@ function causes(trace) {
   ];
 }
 
-/** @param {Trace} trace */
-function waits(trace) {
-  const { rows, note } = narrowed(trace.waits, (row) => [...row.ranks, row.for_rank]);
+/** @param {ReportData} data @param {Trace} trace */
+function waits(data, trace) {
+  const { rows, note } = narrowed(data, trace.waits, (row) => [...row.ranks, row.for_rank]);
   return [
     hint("Each time is the sum over all ranks."),
     note,
@@ -84,6 +84,13 @@ function criticalPath({ name, critical_path: path }) {
 const ofTrace = (data, trace) => [
   trace.truncated &&
     warning("The trace was truncated at its limit on disk, so these figures cover only its beginning."),
+  data.run.status &&
+    warning("Calls that have not returned are not counted as waiting. ", link({ view: "findings" }, "See them")),
+  trace.unpaired_messages
+    ? warning(
+        `There may be more waiting: ${several(trace.unpaired_messages, "message")} near the edges of a window cannot be paired.`,
+      )
+    : null,
   trace.unpaired_ranks &&
     warning(
       `There may be more waiting, because the ranks ${rankList(trace.unpaired_ranks)} cannot be paired with others.`,
@@ -100,8 +107,8 @@ const ofTrace = (data, trace) => [
       more: percent(ratio(time, trace.waiting_seconds)),
     })),
   ]),
-  section(titled(data, trace, "Causes"), causes(trace)),
-  section(titled(data, trace, "Where ranks wait"), waits(trace)),
+  section(titled(data, trace, "Causes"), causes(data, trace)),
+  section(titled(data, trace, "Where ranks wait"), waits(data, trace)),
   section(titled(data, trace, "Critical path"), criticalPath(trace)),
 ];
 

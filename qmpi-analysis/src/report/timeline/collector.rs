@@ -33,6 +33,8 @@ pub struct Collector<'a> {
     /// By lane.
     threads: Vec<Thread>,
     region_indices: FxHashMap<String, usize>,
+    /// By process: since when it has been switched off by its program. A process that never was has no entry.
+    off_since: FxHashMap<usize, Option<i64>>,
     spans: usize,
     operations: usize,
 }
@@ -40,7 +42,15 @@ pub struct Collector<'a> {
 impl<'a> Collector<'a> {
     pub fn new(timeline: &'a mut Timeline, trace: &'a Trace<'a>) -> Collector<'a> {
         let threads = timeline.lanes.iter().map(|_| Thread::default()).collect();
-        Collector { timeline, trace, threads, region_indices: FxHashMap::default(), spans: 0, operations: 0 }
+        Collector {
+            timeline,
+            trace,
+            threads,
+            region_indices: FxHashMap::default(),
+            off_since: FxHashMap::default(),
+            spans: 0,
+            operations: 0,
+        }
     }
 
     /// The lane and the time of an event, if its rank is selected.
@@ -78,6 +88,30 @@ impl<'a> Collector<'a> {
     fn add_bytes(&mut self, at: At, kind: OperationKind, peer: i32, bytes: u64) {
         if bytes > 0 {
             self.add(at, kind, &Message { peer, tag: NONE, bytes, ..Message::default() }, None);
+        }
+    }
+
+    fn add_pause(&mut self, process: usize, pause: Stretch) {
+        let threads = &self.trace.threads;
+        for thread in threads.partition_point(|thread| thread.process < process)
+            ..threads.partition_point(|thread| thread.process <= process)
+        {
+            if let Some(lane) = self.timeline.lane_of_thread[thread]
+                && pause.touches(self.timeline.window)
+                && self.admit(pause.start)
+            {
+                self.timeline.lanes[lane].gaps.push(pause);
+            }
+        }
+    }
+
+    pub fn finish(mut self) {
+        for (index, process) in self.trace.processes.iter().enumerate() {
+            match self.off_since.get(&index) {
+                Some(&Some(start)) => self.add_pause(index, Stretch { start, end: self.timeline.length }),
+                Some(None) => {}
+                None => self.timeline.has_unmarked_pauses |= process.was_paused() && process.absences.is_empty(),
+            }
         }
     }
 
@@ -185,6 +219,22 @@ impl Observer for Collector<'_> {
 
     fn fail(&mut self, at: At) {
         self.add(at, OperationKind::Fail, &Message::default(), None);
+    }
+
+    fn switch(&mut self, at: At, is_on: bool) {
+        let now = self.timeline.offset(at.time);
+        let before = self.off_since.insert(at.process, (!is_on).then_some(now));
+        // A trace that is first switched on has started off.
+        if let Some(start) = before.unwrap_or(Some(0)).filter(|_| is_on) {
+            self.add_pause(at.process, Stretch { start, end: now });
+        }
+    }
+
+    /// A pause that has led into an absence ends with that.
+    fn come_back(&mut self, at: At, time: i64) {
+        if let Some(start) = self.off_since.insert(at.process, None).flatten() {
+            self.add_pause(at.process, Stretch { start, end: self.timeline.offset(time).max(start) });
+        }
     }
 
     fn events_end(&mut self, at: At) {

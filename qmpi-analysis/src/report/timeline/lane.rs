@@ -121,6 +121,7 @@ impl Lane {
     pub(super) fn truncate(&mut self, time: i64) {
         self.calls.retain(|call| call.time.start < time);
         self.waits.retain(|wait| wait.time.start < time);
+        self.gaps.retain(|gap| gap.start < time);
         self.regions.retain(|visit| visit.time.start < time);
         self.operations.retain(|operation| operation.call < self.calls.len());
     }

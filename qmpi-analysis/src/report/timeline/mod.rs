@@ -49,6 +49,8 @@ pub struct Timeline {
     pub detail_until: i64,
     /// How many calls the window has, in the lanes or not.
     pub calls: u64,
+    /// A selected rank was switched off for a while, and its events do not say when. Only older files are like that.
+    pub has_unmarked_pauses: bool,
     /// In the order of their ranks.
     pub lanes: Vec<Lane>,
     /// By the index that a call has.
@@ -75,7 +77,11 @@ impl Timeline {
             let is_selected = trace.run.is_selected(process.rank);
             lane_of_thread.push(is_selected.then_some(lanes.len()));
             if is_selected {
-                lanes.push(Lane { rank: process.rank, thread: thread.number, ..Lane::default() });
+                let offset = |time: i64| time.saturating_sub(span.start).clamp(0, length);
+                let gaps =
+                    process.absences.iter().map(|gap| Stretch { start: offset(gap.start), end: offset(gap.end) });
+                let gaps = gaps.filter(|gap| gap.touches(window)).collect();
+                lanes.push(Lane { rank: process.rank, thread: thread.number, gaps, ..Lane::default() });
             }
         }
         let mut timeline = Timeline {
@@ -83,6 +89,7 @@ impl Timeline {
             window,
             detail_until: i64::MAX,
             calls: 0,
+            has_unmarked_pauses: false,
             grid: Grid::new(lanes.len(), window),
             lanes,
             sites: sites.all.clone(),
@@ -91,7 +98,9 @@ impl Timeline {
             lane_of_thread,
         };
         // What cannot be read is reported by the pass that finds the waiting.
-        trace.play(&mut Collector::new(&mut timeline, trace));
+        let mut collector = Collector::new(&mut timeline, trace);
+        trace.play(&mut collector);
+        collector.finish();
         timeline.keep_detail_until(timeline.detail_until);
         timeline
     }
@@ -110,9 +119,10 @@ impl Timeline {
         }
     }
 
-    /// A send may be found to have waited after later calls were.
-    pub(super) fn sort_waiting(&mut self) {
+    /// A send may be found to have waited after later calls were, and a gap is known only at its end.
+    pub(super) fn sort(&mut self) {
         for lane in &mut self.lanes {
+            lane.gaps.sort_by_key(|gap| gap.start);
             lane.waits.sort_by_key(|wait| wait.time.start);
         }
     }

@@ -110,6 +110,10 @@ impl Meetings {
         }
     }
 
+    pub fn forget_claims(&mut self, rank: u32) {
+        self.claims.retain(|&(_, claimant), _| claimant != rank);
+    }
+
     pub fn forget_claim(&mut self, lock: u64, rank: u32) {
         self.claims.remove(&(lock, rank));
     }

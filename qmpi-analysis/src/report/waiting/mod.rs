@@ -15,7 +15,7 @@ pub use super::wait_kind::WaitKind;
 use crate::replay::{At, CollectiveId, Matched, Observer, Sent, Trace};
 use crate::sites::{Sites, Use};
 use critical_path::PathEnd;
-use delays::{Partner, Step};
+use delays::{Partner, Step, Steps};
 use history::{Doing, History};
 use meetings::{Arrival, Attendance, Meetings};
 use polling::Polling;
@@ -89,6 +89,8 @@ impl Latest {
 pub struct WaitFinder<'a> {
     pub calls: u64,
     pub messages: u64,
+    /// Those that were received, and whose sends are not known.
+    pub unpaired_messages: u64,
     pub ledger: Ledger<'a>,
     /// The names of regions. Their numbers count from 1.
     pub regions: FxHashMap<String, u32>,
@@ -111,6 +113,7 @@ impl<'a> WaitFinder<'a> {
         WaitFinder {
             calls: 0,
             messages: 0,
+            unpaired_messages: 0,
             ledger,
             regions: FxHashMap::default(),
             sites,
@@ -321,6 +324,15 @@ impl Observer for WaitFinder<'_> {
         }
     }
 
+    /// What the thread did before is not known, so it is the cause of nothing.
+    fn come_back(&mut self, at: At, time: i64) {
+        let length = self.ledger.history_length;
+        let account = self.account(at);
+        (account.history, account.steps) = (History::new(length, time), Steps::default());
+        self.threads[at.thread].polling = None;
+        self.meetings.forget_claims(at.rank);
+    }
+
     fn region_begins(&mut self, at: At, name: &str) {
         let next = self.regions.len() as u32 + 1;
         let number =
@@ -358,7 +370,10 @@ impl Observer for WaitFinder<'_> {
     #[inline]
     fn receive(&mut self, at: At, _: &Message, request: RequestId, matched: Matched<Self::Attachment>) {
         let posted = if request == BLOCKING { None } else { self.posted.remove(&(at.rank, request)) };
-        let Some(sent) = matched.sent else { return self.complete(at, None) };
+        let Some(sent) = matched.sent else {
+            self.unpaired_messages += u64::from(self.ledger.run.is_selected(at.rank));
+            return self.complete(at, None);
+        };
         let (posted, mut handshake) =
             (posted.unwrap_or_else(|| self.ledger.arrival(matched.posted)), sent.attachment.borrow_mut());
         self.complete(at, handshake.sent.take().map(Pending::Message));

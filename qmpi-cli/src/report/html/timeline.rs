@@ -54,6 +54,8 @@ fn encode(timeline: &Timeline) -> io::Result<String> {
     columns.add(visits.clone().map(|visit| visit.region as i64))?;
     columns.add(visits.map(|visit| visit.depth as i64))?;
 
+    columns.add_times(lanes.iter().flat_map(|lane| &lane.gaps).copied())?;
+
     // Calls are numbered through all lanes.
     let first_calls: Vec<usize> =
         lanes.iter().scan(0, |next, lane| Some(std::mem::replace(next, *next + lane.calls.len()))).collect();
@@ -80,8 +82,8 @@ fn encode(timeline: &Timeline) -> io::Result<String> {
 }
 
 fn lane_data(lane: &Lane) -> Value {
-    let counts = [lane.calls.len(), lane.waits.len(), lane.regions.len(), lane.operations.len()];
-    json!({"rank": lane.rank, "thread": lane.thread, "counts": counts, "gaps": lane.gaps})
+    let counts = [lane.calls.len(), lane.waits.len(), lane.regions.len(), lane.operations.len(), lane.gaps.len()];
+    json!({"rank": lane.rank, "thread": lane.thread, "counts": counts})
 }
 
 /// The latest calls are left out until it takes no more than `room` bytes.
@@ -96,6 +98,7 @@ pub fn data(name: &str, mut timeline: Timeline, room: usize) -> Result<Value> {
             "window": timeline.window,
             "detail_until": timeline.detail_until.min(timeline.window.end),
             "calls": timeline.calls,
+            "has_unmarked_pauses": timeline.has_unmarked_pauses,
             "lanes": Vec::from_iter(timeline.lanes.iter().map(lane_data)),
             "sites": timeline.sites,
             "regions": timeline.regions,

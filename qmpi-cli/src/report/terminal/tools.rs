@@ -61,8 +61,10 @@ fn place_and_region(site: &Site) -> String {
 pub fn waiting(trace: &Waits) -> String {
     let kinds = trace.waiting_by_kind.iter().map(|(kind, time)| format!("{} {}", kind.words(), seconds(*time)));
     let (calls, messages) = (several(trace.calls, "call"), several(trace.messages, "message"));
-    let (bound, time) =
-        (if trace.unpaired_ranks.is_empty() { "" } else { "at least " }, seconds(trace.waiting_seconds));
+    let (bound, time) = (
+        if trace.unpaired_ranks.is_empty() && trace.unpaired_messages.unwrap_or(0) == 0 { "" } else { "at least " },
+        seconds(trace.waiting_seconds),
+    );
     let line = format!("{calls} and {messages}, with {bound}{time} of waiting: {}", Vec::from_iter(kinds).join(", "));
     wrap("  ", line.trim_end_matches([':', ' ']))
 }

@@ -85,11 +85,11 @@ unsafe extern "C-unwind" fn control(pcontrol: *mut c_void, command: c_int, arg: 
     raw::SUCCESS
 }
 
-fn exposes(instance: &Instance) -> Result<bool> {
-    let text = instance.option(b"expose").unwrap_or_default().to_string_lossy();
+fn switch(instance: &Instance, key: &str) -> Result<bool> {
+    let text = instance.option(key.as_bytes()).unwrap_or_default().to_string_lossy();
     qmpi_sdk::parse_switch(&text).ok_or_else(|| {
         let name = &instance.choice.name;
-        Error::new(raw::ERR_OPTION, format!("the tool `{name}`: bad option expose={text}: use true or false"))
+        Error::new(raw::ERR_OPTION, format!("the tool `{name}`: bad option {key}={text}: use true or false"))
     })
 }
 
@@ -102,7 +102,10 @@ pub unsafe fn install(
     services: &'static Services,
     find: impl Fn(&str) -> Option<usize>,
 ) -> Result<()> {
-    let exposes = exposes(instance)?;
+    let exposes = switch(instance, "expose")?;
+    if switch(instance, "off")? {
+        instance.leave(Function::is_followed_while_off);
+    }
     let wrapper_of = |form: Form| find(form.name()).or_else(|| find(&form.profiling_name()));
     for function in Function::all() {
         let plain = wrapper_of(Form::plain(function));

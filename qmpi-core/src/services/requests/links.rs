@@ -110,9 +110,10 @@ impl Services {
     fn start_requests(&self, call: &mut ValidCall, next: Next) -> c_int {
         let Some(mpi) = self.running_mpi() else { return next.pass(call) };
         let mut all_taken = self.requests.take_all_for_call(mpi, call);
+        let is_followed = self.demand.get().intersects(Demand::COMPLETIONS);
         let mut put_back = |has_started| {
             for mut taken in std::mem::take(&mut *all_taken) {
-                taken.record.is_started |= has_started;
+                taken.record.is_started |= has_started && is_followed;
                 self.requests.put_back(taken);
             }
         };
@@ -147,17 +148,15 @@ impl Services {
 
     pub(in crate::services) fn request_step(&'static self, function: Function, interest: &Interest) -> Option<Step> {
         let demand = self.demand.get();
-        let follows_completion = demand.intersects(Demand::REQUESTS | Demand::RECEIVES | Demand::REQUEST_ATTRIBUTES);
+        let follows_completion = demand.intersects(Demand::COMPLETIONS);
         // A tool that sees MPI_Start can ask what it starts.
-        let follows_persistent = || {
-            follows_completion || (interest.is_watched)(Function::START) || (interest.is_watched)(Function::STARTALL)
-        };
+        let follows_persistent = || follows_completion || interest.may_watch_starts;
         let make = service_step!(self => Services, Services::make_request);
         if function.is(Traits::PERSISTENT) {
             follows_persistent().then_some(make)
         } else if function.is(Traits::NONBLOCKING) {
-            let is_wanted_receive = demand.contains(Demand::RECEIVES) && function.is(Traits::RECEIVES);
-            if demand.contains(Demand::REQUESTS) || is_wanted_receive {
+            let is_wanted_receive = interest.wanted.contains(Demand::RECEIVES) && function.is(Traits::RECEIVES);
+            if interest.wanted.contains(Demand::REQUESTS) || is_wanted_receive {
                 Some(make)
             } else {
                 demand

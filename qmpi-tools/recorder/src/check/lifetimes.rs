@@ -39,8 +39,12 @@ impl Lifetimes {
     /// A call that is not checked may hand out any freed value again.
     pub fn overlook(&self, call: &Call) {
         if call.function().is(Traits::MAKES | Traits::MAKES_REQUEST) {
-            self.freed.lock().clear();
+            self.forget_freed();
         }
+    }
+
+    pub fn forget_freed(&self) {
+        self.freed.lock().clear();
     }
 
     /// A wrong free may never return, so it is counted now.

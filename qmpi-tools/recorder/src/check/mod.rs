@@ -85,6 +85,11 @@ impl Check {
         if call.function().is(Traits::COLLECTIVE) { self.of_collective(call) } else { self.of_message(call) }
     }
 
+    /// It has been away.
+    pub fn forget_what_may_have_changed(&self) {
+        self.lifetimes.forget_freed();
+    }
+
     /// For a call that is not checked.
     #[inline(never)]
     pub fn overlook(&self, call: &Call) {

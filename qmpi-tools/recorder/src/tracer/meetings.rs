@@ -1,4 +1,4 @@
-//! Numbers the points at which ranks depend on each other without a message or a collective that moves data.
+//! Numbers the points at which ranks depend on each other without a message.
 //!
 //! The members of a communicator, a file or a window make its collective calls in the same order, so each counts them
 //! alone. They count while the trace is off too.
@@ -99,7 +99,17 @@ impl SharedKey {
 struct Counts {
     /// By a communicator's id, how many communicators, files and windows have been made on it.
     made: FxHashMap<u64, u64>,
+    /// The same for the collectives that move data.
+    collectives: FxHashMap<u64, u64>,
     shared: FxHashMap<SharedKey, Shared>,
+}
+
+/// A collective's place on its communicator.
+#[derive(Clone, Copy)]
+pub struct Numbered {
+    comm: u64,
+    /// It counts from 1.
+    pub number: u64,
 }
 
 #[derive(Default)]
@@ -128,6 +138,11 @@ fn is_collective_on_handle(function: Function) -> bool {
         || (function.is(Traits::FILE_IO) && function.is_collective_io())
 }
 
+/// Whether a call on a file or a window moves a count on.
+pub fn is_counted(function: Function) -> bool {
+    is_collective_on_handle(function) || matches!(function, Function::WIN_POST | Function::WIN_START)
+}
+
 /// Whether [`Meetings::before`] or [`Meetings::after`] may have anything to say about a function.
 #[inline(always)]
 pub fn may_meet(function: Function) -> bool {
@@ -153,6 +168,18 @@ fn ranks_in_window(call: &Call) -> Option<Vec<u64>> {
 }
 
 impl Meetings {
+    pub fn number_collective(&self, call: &Call) -> Option<Numbered> {
+        let comm = call.comm().map(|comm| comm.id).filter(|&id| id != 0)?;
+        Some(Numbered {
+            comm,
+            number: *self.0.lock().collectives.entry(comm).and_modify(|count| *count += 1).or_insert(1),
+        })
+    }
+
+    pub fn take_number_back(&self, Numbered { comm, number }: Numbered) {
+        self.0.lock().collectives.insert(comm, number - 1);
+    }
+
     /// The meeting that a collective call is about to join.
     pub fn before(&self, call: &Call) -> Option<Meeting> {
         let function = call.function();
@@ -180,7 +207,9 @@ impl Meetings {
             if matches!(function, Function::COMM_FREE | Function::COMM_DISCONNECT)
                 && let Some(comm) = call.comm()
             {
-                self.0.lock().made.remove(&comm.id);
+                let counts = &mut *self.0.lock();
+                counts.made.remove(&comm.id);
+                counts.collectives.remove(&comm.id);
             }
             None
         }

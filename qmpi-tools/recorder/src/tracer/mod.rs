@@ -13,9 +13,10 @@ use crate::events::Events;
 use crate::recorder::GroupState;
 use crate::sites::SiteId;
 use meetings::Meetings;
-pub use meetings::may_meet;
+pub use meetings::{Numbered, may_meet};
 use messages::{matched, received, sent};
-use partitions::{PartitionedRequests, is_partitioned};
+use partitions::PartitionedRequests;
+pub use partitions::is_partitioned;
 use qmpi_records::events::{BLOCKING, Collective, Event, Meeting, Readers, RequestId};
 use qmpi_sdk::handles::{self, Key, Watcher};
 use qmpi_sdk::{Call, Function, Kind, Result, Role, Traits, Transfer, mpi, raw};
@@ -106,7 +107,7 @@ impl Tracer {
     /// Records that a call begins.
     #[inline(always)]
     pub fn enter(&self, events: &mut Events, call: &Call, entry: Entry, traced: &mut Traced) {
-        let Entry { function, site, tick, transfer } = entry;
+        let Entry { function, site, tick, transfer, numbered } = entry;
         if !traced.framed.is_empty() {
             events.write(traced.framed, Event::Enter { site: site.into(), tick });
         }
@@ -115,10 +116,21 @@ impl Tracer {
             traced.request = events.new_request_id(&self.next_request_ids);
         }
         if function.is(Traits::COLLECTIVE) {
-            enter_collective(events, call, transfer, *traced);
+            enter_collective(events, call, transfer, numbered, *traced);
         } else if let Some(transfer) = transfer {
             events.describe_comm(transfer.comm_id, || call.comm());
         }
+    }
+
+    /// Gives a collective its place on its communicator, whether or not it is recorded.
+    #[inline(never)]
+    pub fn number_collective(&self, call: &Call) -> Option<Numbered> {
+        self.meetings.number_collective(call)
+    }
+
+    #[cold]
+    pub fn take_number_back(&self, numbered: Numbered) {
+        self.meetings.take_number_back(numbered);
     }
 
     /// Nothing is written while the trace is off.
@@ -201,7 +213,8 @@ impl Tracer {
         let Traced { request: id, descriptions, mut readers, .. } = traced;
         if function.is(Traits::MAKES_REQUEST) {
             let signature = if function.is(Traits::SENDS) { descriptions.sent } else { descriptions.received };
-            if skipping.is_some() && while_off::follows_request_of(function) {
+            let may_start_later = function.is(Traits::PERSISTENT) && self.while_off.has_trace();
+            if (skipping.is_some() || may_start_later) && while_off::follows_request_of(function) {
                 readers |= Readers::TRACE;
             }
             self.follow_request(call, Tag { id, signature, readers });
@@ -225,14 +238,24 @@ impl Tracer {
                     if let Some(comm) = call.comm() {
                         thread.events.describe_comm(comm.id, || Some(comm));
                     }
-                    thread
-                        .events
-                        .write_rare(Readers::TRACE, accesses::opened(call, handle, &self.state.recorder.writer));
+                    thread.events.describe(Readers::TRACE, accesses::opened(call, handle, &self.state.recorder.writer));
                 });
             }
             _ => {}
         }
     }
+}
+
+/// Whether the members count or describe a function's calls even while they are away.
+pub fn is_followed_while_away(function: Function) -> bool {
+    let frees_shared = || {
+        function.parameter(Role::Freed).is_some_and(|freed| matches!(freed.kind, Kind::Comm | Kind::Win | Kind::File))
+    };
+    function.is(Traits::COLLECTIVE)
+        || is_partitioned(function)
+        || meetings::is_counted(function)
+        || outputs_shared_handle(function)
+        || frees_shared()
 }
 
 /// Whether [`Tracer::describe_made`] has anything to say about a function. The copy of `MPI_Comm_idup` is not ready yet.
@@ -248,11 +271,18 @@ pub struct Entry {
     pub site: SiteId,
     pub tick: u64,
     pub transfer: Option<Transfer>,
+    pub numbered: Option<Numbered>,
 }
 
 /// A collective is written before it runs, because one that does not match may never return.
 #[inline(never)]
-fn enter_collective(events: &mut Events, call: &Call, transfer: Option<Transfer>, traced: Traced) {
+fn enter_collective(
+    events: &mut Events,
+    call: &Call,
+    transfer: Option<Transfer>,
+    numbered: Option<Numbered>,
+    traced: Traced,
+) {
     let Some(comm) = call.comm() else { return };
     events.describe_comm(comm.id, || Some(comm));
     let transfer = transfer.unwrap_or(Transfer::none(call.function()));
@@ -265,6 +295,7 @@ fn enter_collective(events: &mut Events, call: &Call, transfer: Option<Transfer>
         received: transfer.received as u64,
         signature: traced.descriptions.sent,
         op: traced.descriptions.op,
+        number: numbered.map_or(0, |numbered| numbered.number),
     };
     let request = if call.function().is(Traits::NONBLOCKING) { traced.request } else { BLOCKING };
     events.write(traced.readers, Event::Collective(collective, request));
@@ -309,7 +340,7 @@ impl Watcher for Tracer {
             return;
         };
         let transfer = &self.partitioned.apart(id, transfer);
-        if self.while_off.may_hold_any() && self.complete_skipped(id, transfer) {
+        if self.while_off.is_away() || (self.while_off.may_hold_any() && self.complete_skipped(id, transfer)) {
             readers.remove(Readers::TRACE);
         }
         self.state.with(|thread, _| {

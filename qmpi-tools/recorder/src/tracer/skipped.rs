@@ -1,4 +1,4 @@
-//! Counts the messages and collectives that happen while a trace is off.
+//! Counts the messages that happen while a trace is off.
 //!
 //! The analysis pairs the nth operation of a sequence on one rank with the nth on another. If one rank is off and the
 //! other is not, it needs these counts to stay in step.
@@ -25,7 +25,7 @@ pub struct SkippedOperations {
 }
 
 impl SkippedOperations {
-    pub fn count(&mut self, sequence: Sequence) {
+    fn count(&mut self, sequence: Sequence) {
         self.counts.entry(sequence).or_insert_with(|| Skipped { sequence, count: 0, tick: clock::ticks() }).count += 1;
     }
 

@@ -47,6 +47,14 @@ impl Tags {
         }
     }
 
+    /// MPI never shares a persistent request, so its handle stays as it is.
+    pub fn set_on_persistent(&self, mut request: Handle, tag: Tag) {
+        if let Some(key) = self.key.get() {
+            // MPI will refuse a handle that cannot carry it.
+            let _ = key.set(Kind::Request, &mut request, tag.pack());
+        }
+    }
+
     /// That of the matching probe which has taken the message of an `MPI_Mrecv` or `MPI_Imrecv`, if it was recorded.
     #[inline(always)]
     pub fn of_probed(&self, call: &Call, function: Function) -> Option<Tag> {

@@ -1,4 +1,4 @@
-//! What a trace does while it is off: it counts the operations that have a partner on another rank.
+//! What a trace does while it is off: unless it is away, it counts the messages.
 
 use super::messages::{matched, received, sent};
 use super::skipped::SkippedOperations;
@@ -7,8 +7,8 @@ use super::{Outcome, Tracer};
 use crate::member::Member;
 use parking_lot::Mutex;
 use qmpi_records::cells::Flags;
-use qmpi_records::events::{Event, Readers, RequestId, Sequence};
-use qmpi_sdk::{Call, Function, Traits, Transfer};
+use qmpi_records::events::{Event, Readers, RequestId};
+use qmpi_sdk::{Call, Function, Kind, Traits, Transfer};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
@@ -20,6 +20,16 @@ pub struct WhileOff {
 }
 
 impl WhileOff {
+    #[inline(always)]
+    pub fn has_trace(&self) -> bool {
+        self.trace.get().is_some()
+    }
+
+    #[inline(always)]
+    pub fn is_away(&self) -> bool {
+        self.trace.get().is_some_and(|trace| trace.is_away())
+    }
+
     /// A trace that is on need not take the lock unless this holds.
     #[inline(always)]
     pub fn may_hold_any(&self) -> bool {
@@ -29,10 +39,7 @@ impl WhileOff {
 
 /// A call in progress that is only counted.
 #[derive(Clone, Copy)]
-pub struct Skipping {
-    /// The id of a collective's communicator, which another thread may have freed by the call's end.
-    collective_on: Option<u64>,
-}
+pub struct Skipping;
 
 /// Whether a function's operations meet those of another rank.
 #[inline(always)]
@@ -71,9 +78,34 @@ impl Tracer {
         })
     }
 
-    /// The trace has been switched on.
-    pub fn write_skipped(&self) {
-        self.with_skipped(|_| {});
+    /// The program has switched the trace.
+    pub fn note_switch(&self, is_on: bool, tick: u64) {
+        if is_on {
+            self.with_skipped(|_| {});
+        }
+        self.state.with(|thread, _| thread.events.write_rare(Readers::TRACE, Event::Switched { is_on, tick }));
+    }
+
+    /// The trace has gone away, so that counts no longer help.
+    pub fn forget_skipped(&self) {
+        *self.while_off.skipped.lock() = SkippedOperations::default();
+    }
+
+    /// Tags the persistent requests that were made while the members were away, before a call starts them.
+    #[inline(always)]
+    pub fn adopt_started(&self, call: &Call) {
+        if self.while_off.trace.get().is_some_and(|trace| trace.has_been_off()) {
+            self.adopt(call);
+        }
+    }
+
+    #[inline(never)]
+    fn adopt(&self, call: &Call) {
+        for request in call.handles(Kind::Request).filter(|&request| self.tags.of_request(request).is_none()) {
+            if let Some(id) = self.state.with(|thread, _| thread.events.new_request_id(&self.next_request_ids)) {
+                self.tags.set_on_persistent(request, Tag { id, signature: 0, readers: Readers::TRACE });
+            }
+        }
     }
 
     /// Begins a call that [has a partner](has_partner).
@@ -84,7 +116,7 @@ impl Tracer {
             // The message is about to be counted, so its probe no longer holds a place for it.
             self.state.with(|thread, _| thread.events.write_rare(readers & Readers::TRACE, Event::Done(id)));
         }
-        Skipping { collective_on: if function.is(Traits::COLLECTIVE) { call.comm().map(|comm| comm.id) } else { None } }
+        Skipping
     }
 
     fn skip_start(&self, transfer: &Transfer, request: RequestId) {
@@ -108,22 +140,18 @@ impl Tracer {
 
     /// Counts what such a call has done.
     #[inline(never)]
-    pub fn leave_skipped(&self, call: &Call, skipping: Skipping, tagged: Option<RequestId>, outcome: Outcome) {
-        let (Outcome { function, error, has_moved_data, .. }, transfer) = (outcome, outcome.transfer.as_ref());
-        if function.is(Traits::COLLECTIVE) {
-            // A failed call that moved nothing was refused for its arguments, and the other ranks never see it.
-            let is_seen = error == 0 || transfer.is_some_and(|transfer| transfer.bytes() > 0);
-            if let Some(comm) = skipping.collective_on.filter(|_| is_seen) {
-                self.with_skipped(|skipped| skipped.count(Sequence::Collectives { comm }));
-            }
-        } else if !has_moved_data {
-            // No message has been sent or taken.
+    pub fn leave_skipped(&self, call: &Call, tagged: Option<RequestId>, outcome: Outcome) {
+        let (Outcome { function, has_moved_data, .. }, transfer) = (outcome, outcome.transfer.as_ref());
+        if function.is(Traits::COLLECTIVE) || !has_moved_data {
+            // A collective has its number, and a call that has failed has sent and taken no message.
         } else if function.is(Traits::STARTS) {
             for (transfer, tag) in self.started(call) {
                 self.skip_start(&transfer, tag.id);
             }
         } else if follows_request_of(function) {
-            if let Some((id, transfer)) = self.skipped_request(call, tagged).zip(transfer) {
+            if let Some((id, transfer)) =
+                self.skipped_request(call, tagged).zip(transfer).filter(|_| !self.while_off.is_away())
+            {
                 self.skip_start(transfer, id);
             }
         } else if let Some(transfer) = transfer {
