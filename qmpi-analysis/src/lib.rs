@@ -29,6 +29,7 @@ mod scan;
 mod replay;
 
 pub mod status;
+pub mod suppressions;
 
 pub mod report;
 

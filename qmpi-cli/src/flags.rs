@@ -115,9 +115,15 @@ pub struct ReportFlags {
     /// Write to this file, not to standard output
     #[arg(short, long, value_name = "FILE")]
     pub output: Option<PathBuf>,
-    /// Exit with 1 if the check tool found anything
+    /// Exit with 1 if the check tool found anything but warnings
     #[arg(long)]
     pub fail_on_findings: bool,
+    /// Exit with 1 for its warnings too
+    #[arg(long)]
+    pub fail_on_warnings: bool,
+    /// Leave out the findings that this file names, in lines such as `leak libpetsc*`. QMPI_SUPPRESSIONS names one more
+    #[arg(long, value_name = "FILE")]
+    pub suppressions: Vec<PathBuf>,
     /// Give only this list of the JSON, such as profile.lines. profile.rank_lines has each rank's own rows
     #[arg(long, value_name = "NAME")]
     pub table: Option<String>,
@@ -295,6 +301,8 @@ pub enum ReportFormat {
     Json,
     Html,
     Csv,
+    /// The findings of check, for code review
+    Sarif,
 }
 
 #[derive(Clone, Copy, ValueEnum)]

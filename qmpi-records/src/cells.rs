@@ -203,6 +203,8 @@ cells! {
         queued_at_start,
         /// The same when MPI went down.
         queued_at_stop,
+        /// The tick at which it exited of its own accord while MPI was up, or 0.
+        exited,
     }
     /// A program or a library.
     4 Module {
@@ -381,6 +383,8 @@ cells! {
         detail,
         /// How often it happened.
         count,
+        /// What the standard requires, as a text, or 0.
+        rule,
     }
     /// Handles that have not been freed.
     16 Alive {

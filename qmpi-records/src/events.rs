@@ -131,6 +131,116 @@ pub struct Meeting {
     pub part: Part,
 }
 
+/// What one member of a collective sends to one other, or expects from it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Block {
+    /// The other's world rank.
+    pub peer: u32,
+    /// Which of the two it is.
+    pub is_sent: bool,
+    /// Its size.
+    pub bytes: u64,
+    /// The text that describes its datatype, or 0.
+    pub signature: u64,
+}
+
+/// One process's memory in a window.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct WindowPart {
+    /// It names the window alike on all ranks.
+    pub window: u64,
+    /// The process's rank in the window.
+    pub rank: u32,
+}
+
+/// What a one-sided call does to the target's memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Effect {
+    /// `MPI_Get`.
+    Reads,
+    /// `MPI_Put`.
+    Writes,
+    /// An accumulation, which may meet others.
+    Updates,
+    /// One that also returns what was there.
+    FetchesAndUpdates,
+    /// One that only returns what is there.
+    Fetches,
+    /// The bytes are only held against the window's size.
+    Unknown,
+}
+
+impl Effect {
+    /// In the order of their numbers in a file.
+    pub const ALL: [Effect; 6] =
+        [Effect::Reads, Effect::Writes, Effect::Updates, Effect::FetchesAndUpdates, Effect::Fetches, Effect::Unknown];
+}
+
+/// The epoch in which a one-sided call is made.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Epoch {
+    /// That after so many fences.
+    Fence(u64),
+    /// The origin's nth `MPI_Win_start` with this target.
+    Started(u64),
+    /// Under a shared lock.
+    Shared,
+    /// The origin holds an exclusive lock, here or elsewhere.
+    Exclusive,
+}
+
+/// Bytes of a window that a one-sided call is about to reach.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Touch {
+    /// Whose they are.
+    pub target: WindowPart,
+    /// The argument `target_disp`, in the target's units.
+    pub displacement: i64,
+    /// From there to the first byte.
+    pub offset: i64,
+    /// How many bytes there are.
+    pub length: u64,
+    /// What happens to them.
+    pub effect: Effect,
+    /// When.
+    pub epoch: Epoch,
+    /// It changes whenever the origin completes its accesses to the target.
+    pub completions: u64,
+}
+
+/// What only `check` reads. Each is written before its call is passed on, so that it outlives a hang or an abort.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Detail {
+    /// The call waits for this request.
+    Awaits(RequestId),
+    /// This persistent send needs no receive to complete.
+    NeedsNoReceive(RequestId),
+    /// It belongs to the thread's latest collective.
+    Block(Block),
+    /// The call makes a window.
+    Window {
+        /// This process's memory in it.
+        part: WindowPart,
+        /// Its size, which is `u64::MAX` for a dynamic window.
+        bytes: u64,
+        /// The unit of displacements in it.
+        unit: u64,
+    },
+    /// A call may have several.
+    Touch(Touch),
+    /// The exposure epoch that has just ended was this origin's nth with the process.
+    Exposed {
+        /// This process's memory.
+        part: WindowPart,
+        /// The origin's rank in the window.
+        origin: u32,
+        /// It counts from 1.
+        number: u64,
+    },
+    /// The call may let the process learn how far others have come, though it has no message.
+    Hears,
+}
+
 bitflags::bitflags! {
     /// The tools that an event is for. `trace` and `check` read one log where they are neighbours in the chain.
     #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -177,6 +287,12 @@ pub enum Event {
     },
     /// A message is sent, or its sending begins.
     Send(Message, RequestId),
+    /// For `check`: a blocking send is about to be passed on.
+    Sending(Message),
+    /// For `check`: so is a blocking receive or probe. Its peer and its tag may be wildcards.
+    Receiving(Message),
+    /// For `check`: more about the call.
+    Detail(Detail),
     /// A receive is posted. Its peer and its tag may be wildcards.
     Post(Message, RequestId),
     /// A message has been received.

@@ -904,6 +904,9 @@ int qmpi_want(qmpi_tool *tool, int what);
 /* With QMPI_WANT_OUTPUT, a path in the run that is the same on all ranks of this host. Add an ending of your own to it, for
  * a file that they share. NULL until MPI is up. */
 const char *qmpi_tool_host_path(const qmpi_tool *tool);
+/* For a process that is about to end before MPI is up: makes the run's folder now, so that there is a host path, and gives the
+ * rank and the size that the launcher has told. It fails once the program has begun to start MPI. */
+int qmpi_output_before_init(int *rank, int *size);
 
 /* Switching. Each of these may rebuild the chain, which takes milliseconds and the loader's lock. */
 

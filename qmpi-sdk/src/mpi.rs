@@ -29,6 +29,15 @@ pub fn output_directory() -> Option<&'static Path> {
     lasting_path(raw::qmpi_output_directory())
 }
 
+/// For a process that is about to end before MPI is up: makes the run's folder now, and gives the rank and the size that the
+/// launcher has told. There are none once the program has begun to start MPI.
+pub fn output_before_init() -> Option<(u32, u32)> {
+    let (mut rank, mut size) = (0, 0);
+    // SAFETY: both outputs are ours.
+    (unsafe { raw::qmpi_output_before_init(&mut rank, &mut size) } == raw::SUCCESS)
+        .then_some((rank as u32, size as u32))
+}
+
 /// The first line of `MPI_Get_library_version`.
 pub fn library() -> Option<&'static str> {
     lasting(raw::qmpi_mpi_library())?.to_str().ok()

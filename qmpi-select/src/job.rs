@@ -133,6 +133,12 @@ pub fn launched_rank() -> Option<u32> {
     Surroundings::of_this_process().rank()
 }
 
+/// How many processes that launcher has started, if it says so.
+pub fn launched_size() -> Option<u32> {
+    let surroundings = Surroundings::of_this_process();
+    ["OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"].into_iter().find_map(|name| surroundings.number(name))
+}
+
 /// How the name of this job's folder begins. `qmpi run` sets `QMPI_RUN`, to find the job again.
 pub fn folder_prefix() -> String {
     let label = crate::variable("QMPI_RUN").map_or("run".into(), |label| label.to_string_lossy().replace('/', "_"));

@@ -9,9 +9,10 @@ fn expect_petscs_lines(t: &Case, flags: &str) {
     let [solve, norm] = ["the solve", "the norm"].map(|mark| line_of("petsc_solve.c", &format!("/* {mark} */")));
     let reductions_in_solve = |iterations: u32| {
         let job = t.run(&format!(
-            "qmpi run -t profile:./libcounter.so -- $MPIEXEC -n 2 ./solve 100 {iterations} && qmpi report"
+            "qmpi run -t profile:check:./libcounter.so -- $MPIEXEC -n 2 ./solve 100 {iterations} && qmpi report"
         ));
         job.says(&[&format!("petsc_solve.c:{solve} KSPSolve > MPI_Allreduce")]);
+        assert_eq!(t.report()["check"]["findings"], json!([]));
         assert!(!job.err.contains("compiled with -g"), "{}", job.err);
         let lines = columns_for(&t.report()["profile"]["lines"], "Allreduce", &["file", "line", "via", "calls"]);
         let lines = lines.as_array().unwrap();
@@ -30,8 +31,10 @@ fn expect_petscs_lines(t: &Case, flags: &str) {
 }
 
 fn expect_h5pys_lines(t: &Case, python: &str) {
-    t.run(&format!("qmpi run -- $MPIEXEC -n 2 {python} $FIXTURES/write_hdf5.py && qmpi report"))
-        .says(&["write_hdf5.py:", "out.h5"]);
+    t.run(&format!(
+        "qmpi run -t profile:check -- $MPIEXEC -n 2 {python} $FIXTURES/write_hdf5.py; qmpi report --fail-on-warnings"
+    ))
+    .says(&["write_hdf5.py:", "out.h5"]);
     let (profile, line) = (&t.report()["profile"], |mark| line_of("write_hdf5.py", mark));
     let at = |function, mark| {
         let lines = columns_for(&profile["lines"], function, &["line", "file", "via", "calls", "bytes"]);

@@ -18,6 +18,7 @@ mod life;
 mod loading;
 mod manual;
 mod matching;
+mod mistakes;
 mod packages;
 mod page;
 mod paths;

@@ -69,7 +69,13 @@ fn hpcc_succeeds() {
         t.run("sed 's/^2 *Ps/1 Ps/' /usr/share/doc/hpcc/examples/_hpccinf.txt >hpccinf.txt");
         compare(&t, OBSERVERS, &hpcc, "{ cat >/dev/null; grep -h '^Success=' hpccoutf.txt; rm hpccoutf.txt; }")
             .says(&["status 0", "Success=1"]);
-        assert_eq!(t.report()["check"]["findings"], json!([]), "on {}", t.mpi);
+        // Its test of latency sends a token before a broadcast, and receives it only after that.
+        let findings = t.report()["check"]["findings"].clone();
+        let is_token = |finding: &&serde_json::Value| {
+            finding["kind"] == "potential-deadlock" && finding["message"].as_str().unwrap().contains("(tag 102)")
+        };
+        let errors = findings.as_array().unwrap().iter().filter(|finding| finding["severity"] == "error");
+        assert_eq!(errors.map(|finding| is_token(&finding)).collect::<Vec<_>>(), [true], "on {}: {findings}", t.mpi);
     }
 }
 

@@ -143,13 +143,16 @@ interface Finding extends Site {
   kind: string;
   ranks: number[];
   count: number;
+  severity: "error" | "warning";
   message: string;
+  rule: string | null;
   other: Site | null;
 }
 interface Check {
   tool: "check";
   name: string;
   findings: Finding[];
+  suppressed: number;
 }
 interface Watchdog {
   tool: "watchdog";

@@ -13,11 +13,11 @@ const MAX_WILDCARDS_SEARCHED: usize = 64;
 const KEPT_QUEUES: usize = 1 << 14;
 
 /// The messages from one rank to another, with one tag, on one communicator.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Channel {
-    pub from: i32,
     pub to: i32,
     pub comm: u64,
+    pub from: i32,
     pub tag: i32,
 }
 
@@ -30,12 +30,12 @@ impl Channel {
         Channel { from: message.peer, to: rank as i32, comm: message.comm, tag: message.tag }
     }
 
-    fn is_wildcard(self) -> bool {
+    pub fn is_wildcard(self) -> bool {
         self.from < 0 || self.tag < 0
     }
 
     /// Whether a wildcard could take a message from this channel.
-    fn admits(self, channel: Channel) -> bool {
+    pub fn admits(self, channel: Channel) -> bool {
         (self.from < 0 || self.from == channel.from) && (self.tag < 0 || self.tag == channel.tag)
     }
 

@@ -21,5 +21,6 @@ mod trace;
 mod windows;
 
 pub use collectives::CollectiveId;
+pub use messages::Channel;
 pub use observer::{At, Matched, Observer, Sent};
 pub use trace::{Process, Span, Thread, Trace};

@@ -2,7 +2,7 @@
 
 use super::collectives::CollectiveId;
 use crate::sites::SiteId;
-use qmpi_records::events::{Access, Collective, Meeting, Message, Opened, RequestId};
+use qmpi_records::events::{Access, Collective, Event, Meeting, Message, Opened, RequestId};
 
 /// Where and when an event happens. Times are nanoseconds since 1970, on the aligned clock.
 #[derive(Clone, Copy, Default)]
@@ -46,6 +46,8 @@ pub trait Observer {
     /// What it keeps with a message in flight.
     type Attachment: Default;
 
+    /// Each event as it was recorded, before it is matched.
+    fn event(&mut self, at: At, event: &Event) {}
     fn enter(&mut self, at: At) {}
     /// Every call and region that is entered is left, at the latest when its thread's events end.
     fn leave(&mut self, at: At) {}

@@ -291,6 +291,7 @@ impl<'a, O: Observer> Player<'a, O> {
         );
         lane.at.time = time;
         lane.advance();
+        self.observer.event(at, &event);
         match event {
             Event::Enter { site, .. } => {
                 let site = process.sites.get(site).map(|site| site.id());
@@ -342,7 +343,7 @@ impl<'a, O: Observer> Player<'a, O> {
             Event::Access(access, request) => self.observer.access(at, &access, request),
             Event::Synchronised { handle, target } => self.observer.synchronised(at, handle, target.try_into().ok()),
             Event::Meeting(meeting, request) => self.observer.meet(at, &meeting, request),
-            Event::Member { .. } => {}
+            Event::Member { .. } | Event::Sending(_) | Event::Receiving(_) | Event::Detail(_) => {}
         }
     }
 

@@ -53,7 +53,7 @@ impl Process {
     }
 
     /// If it was recording when it was killed, or still is: the last tick at which it is known to have been there.
-    pub(super) fn cut_off_at(&self) -> Option<u64> {
+    pub fn cut_off_at(&self) -> Option<u64> {
         let (process, lost) = (&self.records.process, Flags::CAPPED | Flags::DISK_FULL);
         let was_recording =
             process.off_since == 0 && !process.flags().intersects(lost) && self.records.damage().is_none();

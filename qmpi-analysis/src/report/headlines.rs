@@ -3,7 +3,7 @@
 use super::about::{About, Times};
 use super::bindings::shared_cpus;
 use super::causes::CauseRow;
-use super::comparison::Finding;
+use super::check::Finding;
 use super::headline::{Evidence, Headline};
 use super::profile::{Profile, SiteRow};
 use super::spread::{Efficiency, RankTime, ratio, stands_out};

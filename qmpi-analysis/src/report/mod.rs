@@ -4,14 +4,12 @@ mod about;
 mod bindings;
 mod causes;
 mod check;
-mod comparison;
 mod headline;
 mod headlines;
 mod launch;
 mod matrix;
 mod paths;
 mod profile;
-mod signatures;
 mod sizes;
 mod spread;
 mod subjects;
@@ -26,8 +24,7 @@ mod waits;
 pub use about::{About, Times};
 pub(crate) use about::{recorded_seconds, uptime};
 pub use causes::{CauseRow, CriticalPath, OnPath};
-pub use check::Check;
-pub use comparison::Finding;
+pub use check::{Check, Finding, Severity};
 pub use headline::{Evidence, Headline};
 pub use launch::{Launch, Process};
 pub use matrix::{Amount, Collective, Matrix, Pair, Pairs, Traffic};
@@ -172,7 +169,7 @@ impl Report {
         });
         let sources = headlines::Sources {
             about: &report.run,
-            findings: report.findings().collect(),
+            findings: report.errors().collect(),
             trace: report.traces().next(),
             profile: report.profiles().next(),
             times: times.as_ref(),
@@ -222,8 +219,13 @@ impl Report {
             .filter_map(|instance| if let Instance::Check(check) = instance { Some(check) } else { None })
     }
 
-    /// All their findings.
+    /// All their findings, with the warnings.
     pub fn findings(&self) -> impl Iterator<Item = &Finding> {
         self.checks().flat_map(|check| &check.findings)
+    }
+
+    /// Those that are no mere warnings.
+    pub fn errors(&self) -> impl Iterator<Item = &Finding> {
+        self.findings().filter(|finding| finding.severity == Severity::Error)
     }
 }

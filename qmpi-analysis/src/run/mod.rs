@@ -26,6 +26,8 @@ pub struct Run {
     pub chosen_as_newest: Option<String>,
     /// Patterns of libraries and source files that count as the user's own code, beside the program and the script.
     pub mine: Vec<String>,
+    /// The findings that a report leaves out.
+    pub suppressions: crate::suppressions::Suppressions,
     /// The ranks that a report counts, if not all.
     pub selected: Option<Ranks>,
     ending: OnceLock<Ending>,
@@ -94,6 +96,7 @@ impl Run {
         let mut sources: Vec<Source> = folders.iter().flat_map(RunFolder::sources).collect();
         sources.sort_by_key(|source| source.ranks.first().copied());
         let run = Run {
+            suppressions: Default::default(),
             progress: progress::silent,
             chosen_as_newest: None,
             mine: Vec::new(),

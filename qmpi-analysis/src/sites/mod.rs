@@ -144,6 +144,15 @@ impl Sites {
         }
     }
 
+    /// By a site's id, the paths that lead to it.
+    pub fn paths_by_site(&self) -> FxHashMap<SiteId, Vec<&CallPath>> {
+        let mut paths: FxHashMap<SiteId, Vec<&CallPath>> = FxHashMap::default();
+        for ids in &self.call_ids {
+            paths.entry(ids.located as SiteId).or_default().push(&self.paths.all[ids.path as usize]);
+        }
+        paths
+    }
+
     /// The ids of each of a host's calls.
     pub fn resolve(&mut self, host: Addresses) -> Vec<CallIds> {
         let modules: Vec<usize> = host.modules.all.into_iter().map(|module| self.known.modules.index(module)).collect();

@@ -132,7 +132,7 @@ pub fn summarise(runs: &Runs, job: &Ended, programs: &LazyCell<Vec<Program>, imp
     }
     for RunFolder(path) in &folders {
         let shown = std::env::current_dir().ok().and_then(|here| path.strip_prefix(here).ok()).unwrap_or(path);
-        match results::open(RunFolder(shown.into())).and_then(|run| report::summary(&run)) {
+        match results::open(RunFolder(shown.into())).and_then(report::summary) {
             Ok(summary) => text::show(&format!("\n{summary}")),
             Err(error) => text::say(&format!("{error:#}")),
         }

@@ -160,6 +160,18 @@ extern "C-unwind" fn qmpi_tool_host_path(tool: &Instance) -> *const c_char {
 }
 
 #[unsafe(no_mangle)]
+extern "C-unwind" fn qmpi_output_before_init(rank: Option<&mut c_int>, size: Option<&mut c_int>) -> c_int {
+    let services = &PROCESS.services;
+    let (Some(rank), Some(size)) = (rank, size) else { return raw::ERR_ARG };
+    if services.life.has_begun() {
+        return raw::ERR_ARG;
+    }
+    let launched = services.output.join_runs_early(&services.life);
+    (*rank, *size) = (launched.0 as c_int, launched.1 as c_int);
+    raw::SUCCESS
+}
+
+#[unsafe(no_mangle)]
 extern "C-unwind" fn qmpi_tool_position(tool: &Instance) -> c_int {
     tool.position as c_int
 }

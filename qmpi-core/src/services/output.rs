@@ -79,8 +79,8 @@ impl Destination {
 
     /// Should an earlier job have had the same name, each rank finds its number taken there and moves on alike. If that
     /// job ran on other hosts, the two share the folder, and a report says so.
-    fn join_run(&self, life: &LifeCycle, is_spawned: bool) -> io::Result<Place> {
-        let name = format!("{}-n{}{}", self.run_prefix, life.world_size(), if is_spawned { "-spawned" } else { "" });
+    fn join_run(&self, rank: u32, size: u32, is_spawned: bool) -> io::Result<Place> {
+        let name = format!("{}-n{}{}", self.run_prefix, size, if is_spawned { "-spawned" } else { "" });
         fs::create_dir_all(&self.root)?;
         let (mode, mut attempt) = (self.mode_of_run()?, 0);
         loop {
@@ -89,8 +89,8 @@ impl Destination {
             if !make_run_folder(&run, mode)? {
                 continue;
             }
-            let (host_path, rank_folder) = (run.join(claims::host_stem()), run.join(life.world_rank().to_string()));
-            if !rank_folder.exists() && claims::claim(&host_path, life.world_rank() as u32)? {
+            let (host_path, rank_folder) = (run.join(claims::host_stem()), run.join(rank.to_string()));
+            if !rank_folder.exists() && claims::claim(&host_path, rank)? {
                 return Ok(Place { host_path: c_string(&host_path)?, rank_folder, directory: OnceLock::new() });
             }
         }
@@ -142,8 +142,22 @@ impl Output {
 
     /// Joins a run in each folder that tools want, when MPI first comes up.
     pub(super) fn join_runs(&self, life: &LifeCycle, is_spawned: bool) {
+        self.join_runs_as(life, life.world_rank() as u32, life.world_size() as u32, is_spawned);
+    }
+
+    /// The same for a process that will end before MPI is up. Returns the rank and the size that its launcher tells.
+    pub fn join_runs_early(&self, life: &LifeCycle) -> (u32, u32) {
+        let launched = qmpi_select::job::launched_rank()
+            .map(|rank| (rank, qmpi_select::job::launched_size().unwrap_or(0).max(rank + 1)));
+        let (rank, size) = launched.unwrap_or((0, 1));
+        self.join_runs_as(life, rank, size, false);
+        (rank, size)
+    }
+
+    fn join_runs_as(&self, life: &LifeCycle, rank: u32, size: u32, is_spawned: bool) {
         for destination in [&self.common, &self.sites_own].into_iter().filter_map(OnceLock::get) {
-            let join = || destination.join_run(life, is_spawned).map_err(|why| self.complain(life, destination, why));
+            let join =
+                || destination.join_run(rank, size, is_spawned).map_err(|why| self.complain(life, destination, why));
             destination.place.get_or_init(|| join().ok());
         }
     }

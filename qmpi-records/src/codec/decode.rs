@@ -47,6 +47,8 @@ pub(super) fn event_of(kind: u8, fields: Fields, request: RequestId) -> Event {
     let message = Message { peer: unzigzag(peer) as i32, tag: unzigzag(tag) as i32, comm, bytes, signature };
     match kind {
         kind::SEND => Event::Send(message, request),
+        kind::SENDING => Event::Sending(message),
+        kind::POST if request == BLOCKING => Event::Receiving(message),
         kind::POST => Event::Post(message, request),
         kind::RECEIVE => Event::Receive(message, request),
         _ => Event::Probe(message, request),
@@ -114,7 +116,7 @@ impl Context {
                 Event::Enter { site: self.site, tick: self.decode_tick(bytes)? }
             }
             kind::LEAVE => Event::Leave { tick: self.decode_tick(bytes)? },
-            kind::SEND..=kind::ACCESS => {
+            kind::SEND..=kind::ACCESS | kind::SENDING => {
                 let request = self.decode_request(bytes)?;
                 event_of(kind, self.decode_fields(kind, number(bytes)?, bytes)?, request)
             }
@@ -134,6 +136,7 @@ impl Context {
             kind::SYNCHRONISED => Event::Synchronised { handle: number(bytes)?, target: signed_number(bytes)? },
             kind::COLLECTIVE => self.decode_collective(bytes)?,
             kind::SKIPPED_COLLECTIVES..=kind::SKIPPED_RECEIVES => Self::decode_skipped(kind, bytes)?,
+            kind::AWAITS..=kind::HEARS => return super::details::decode(kind, bytes),
             kind::READERS => return Some(Decoded::Readers(Readers::from_bits_retain(number(bytes)? as u8))),
             0 => return None,
             _ => return Some(Decoded::Unknown),
@@ -160,7 +163,7 @@ impl Context {
 
 #[test]
 fn kinds_and_numbers_of_a_later_release_are_skipped() {
-    let (unknown, unknown_and_rare, longer_leave) = ([0xe2, 7, 7], [0xff, 3, 99, 0x80, 1], [0x23, 5, 0xff, 1]);
+    let (unknown, unknown_and_rare, longer_leave) = ([0xf2, 90, 7], [0xff, 3, 99, 0x80, 1], [0x23, 5, 0xff, 1]);
     let all = [&unknown[..], &unknown_and_rare, &longer_leave, &[0x21, 2]].concat();
     let (mut context, mut bytes) = (Context::default(), &all[..]);
     let leave = |tick| Decoded::Event(Event::Leave { tick });

@@ -11,7 +11,7 @@ fn fields_of(message: Message) -> Fields {
 }
 
 #[inline(always)]
-fn put_all<const N: usize>(kind: u8, numbers: [u64; N], mut put: impl FnMut(u64)) -> u8 {
+pub(super) fn put_all<const N: usize>(kind: u8, numbers: [u64; N], mut put: impl FnMut(u64)) -> u8 {
     if kind > kind::RARE {
         put(kind.into());
     }
@@ -85,6 +85,9 @@ impl Context {
             }
             Event::Synchronised { handle, target } => put_all(kind::SYNCHRONISED, [handle, zigzag(target.into())], put),
             Event::Send(message, request) => self.encode_fields(kind::SEND, fields_of(message), request, put),
+            Event::Sending(message) => self.encode_fields(kind::SENDING, fields_of(message), BLOCKING, put),
+            Event::Receiving(message) => self.encode_fields(kind::POST, fields_of(message), BLOCKING, put),
+            Event::Detail(detail) => super::details::encode(detail, put),
             Event::Post(message, request) => self.encode_fields(kind::POST, fields_of(message), request, put),
             Event::Receive(message, request) => self.encode_fields(kind::RECEIVE, fields_of(message), request, put),
             Event::Probe(message, request) => self.encode_fields(kind::PROBE, fields_of(message), request, put),

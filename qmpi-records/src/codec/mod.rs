@@ -6,6 +6,7 @@
 //! later kind or number must not be a difference, nor change anything else in the [`Context`].
 
 mod decode;
+mod details;
 mod encode;
 mod version_1;
 
@@ -33,6 +34,8 @@ mod kind {
     pub const SYNCHRONISED: u8 = 12;
     /// The events that follow are for these readers.
     pub const READERS: u8 = 13;
+    /// It shares the remembered fields of `SEND`.
+    pub const SENDING: u8 = 14;
     /// Its first number is one of the kinds below.
     pub const RARE: u8 = 15;
     pub const CANCEL: u8 = 16;
@@ -44,6 +47,13 @@ mod kind {
     pub const OPEN: u8 = 22;
     pub const MEETING: u8 = 23;
     pub const SWITCHED: u8 = 24;
+    pub const AWAITS: u8 = 25;
+    pub const NEEDS_NO_RECEIVE: u8 = 26;
+    pub const BLOCK: u8 = 27;
+    pub const WINDOW: u8 = 28;
+    pub const TOUCH: u8 = 29;
+    pub const EXPOSED: u8 = 30;
+    pub const HEARS: u8 = 31;
 }
 
 const REMEMBERED_SITES: usize = 32;
@@ -64,7 +74,8 @@ pub struct Context {
 impl Context {
     #[inline(always)]
     fn last_fields(&mut self, kind: u8) -> &mut Fields {
-        &mut self.messages[self.site as usize % REMEMBERED_SITES][usize::from(kind != kind::SEND)]
+        &mut self.messages[self.site as usize % REMEMBERED_SITES]
+            [usize::from(kind != kind::SEND && kind != kind::SENDING)]
     }
 }
 

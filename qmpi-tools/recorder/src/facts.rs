@@ -89,12 +89,12 @@ pub fn note_launch(writer: &Writer) {
 }
 
 /// What is known when MPI has come up.
-pub fn note_start(writer: &Writer) {
+pub fn note_start(writer: &Writer, rank: u32, size: u32) {
     let (process, mut command) = (writer.process, fs::read("/proc/self/cmdline").unwrap_or_default());
-    if mpi::world_rank() != Some(0) {
+    if rank != 0 {
         command.truncate(SHORT_COMMAND);
     }
-    process.size.set(mpi::world_size().unwrap_or(1).into());
+    process.size.set(size.into());
     process.pid.set(std::process::id().into());
     process.host.set(writer.text(fs::read_to_string("/proc/sys/kernel/hostname").unwrap_or_default().trim()));
     process.program.set(writer.text(program_name().as_bytes()));

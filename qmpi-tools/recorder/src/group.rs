@@ -147,8 +147,8 @@ impl Group {
                 }
             }
             RecordingTool::Check => {
-                group.add_reader(setup, Readers::CHECK)?;
-                group.check = Some(Check::new(member)?);
+                let tracer = group.add_reader(setup, Readers::CHECK)?;
+                group.check = Some(Check::new(member, group.state, tracer)?);
             }
             RecordingTool::Watchdog => group.watchdog = Some(Watchdog::new(setup, member, group.state)?),
         }

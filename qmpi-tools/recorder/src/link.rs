@@ -1,6 +1,6 @@
 //! A group's link in the chain. It asks once when a call is made, from where, to whom and how much it moves.
 
-use crate::check::Freeing;
+use crate::check::{Checked, Entering};
 use crate::counts::Stopwatch;
 use crate::current_call::CurrentCall;
 use crate::group::Group;
@@ -43,7 +43,7 @@ pub struct InProgress {
     entered: Option<Entered>,
     skipping: Option<Skipping>,
     numbered: Option<Numbered>,
-    freeing: Option<Freeing>,
+    checked: Checked,
 }
 
 impl<const TOOLS: u8> Link<TOOLS> {
@@ -90,12 +90,18 @@ impl<const TOOLS: u8> Link<TOOLS> {
 
     /// What the events will say of a call, if any member reads them.
     #[inline(always)]
-    fn plan_events(&self, call: &Call, function: Function, recording: Tools) -> Option<Traced> {
+    fn plan_events(
+        &self,
+        call: &Call,
+        function: Function,
+        recording: Tools,
+        transfer: Option<&Transfer>,
+    ) -> Option<Traced> {
         let (mut readers, mut descriptions) = (Readers::empty(), Descriptions::default());
         readers.set(Readers::TRACE, recording.contains(Tools::TRACE));
         if let Some(check) = self.group.check.filter(|_| recording.contains(Tools::CHECK)) {
             readers |= Readers::CHECK;
-            descriptions = check.describe(call);
+            descriptions = check.describe(call, function, transfer);
         }
         Some(self.tracer().filter(|_| !readers.is_empty())?.plan(call, function, readers, descriptions))
     }
@@ -110,7 +116,7 @@ impl<const TOOLS: u8> Link<TOOLS> {
         transfer: Option<Transfer>,
         numbered: Option<Numbered>,
     ) -> Option<Entered> {
-        let (state, mut traced) = (&self.group.state, self.plan_events(call, function, recording));
+        let (state, mut traced) = (&self.group.state, self.plan_events(call, function, recording, transfer.as_ref()));
         let profile = self.group.profile.filter(|_| recording.contains(Tools::PROFILE));
         let subject =
             profile.map_or(SubjectKey::NONE, |profile| profile.subjects.key_of(call, function, transfer.as_ref()));
@@ -236,14 +242,19 @@ impl<const TOOLS: u8> Tool for Link<TOOLS> {
         if let Some(tracer) = self.tracer_of_meetings(function) {
             tracer.meet_before(call, entered.and_then(|entered| entered.traced));
         }
-        let checked = check.zip(entered.as_ref()).filter(|_| recording.contains(Tools::CHECK));
-        let freeing = checked.and_then(|(check, entered)| check.before(call, entered.site.row.site));
-        InProgress { recording, transfer, entered, skipping, numbered, freeing }
+        let mut checked = Checked::default();
+        if let Some(check) = check.filter(|_| recording.contains(Tools::CHECK))
+            && let Some(Entered { site, nesting, traced: Some(traced), .. }) = &entered
+        {
+            let (site, is_inner) = (site.row.site, matches!(nesting, Nesting::Inner(_)));
+            checked = check.before(function, Entering { call, site, transfer: transfer.as_ref(), traced, is_inner });
+        }
+        InProgress { recording, transfer, entered, skipping, numbered, checked }
     }
 
     #[inline(always)]
     fn after(&self, call: &Call, in_progress: InProgress, error: i32) {
-        let InProgress { recording, mut transfer, entered, skipping, numbered, freeing } = in_progress;
+        let InProgress { recording, mut transfer, entered, skipping, numbered, checked } = in_progress;
         let (function, recording) = (call.function(), recording & Self::TOOLS);
         if let Some(transfer) = &mut transfer {
             // It is so already. Saying it lets the compiler drop every question about the transfer's function.
@@ -319,7 +330,7 @@ impl<const TOOLS: u8> Tool for Link<TOOLS> {
             }
         }
         if let Some((check, entered)) = self.group.check.zip(entered).filter(|_| recording.contains(Tools::CHECK)) {
-            check.after(call, entered.site.row.site, freeing, error);
+            check.after(call, function, entered.site.row.site, checked, error);
         }
     }
 

@@ -21,7 +21,8 @@ pub fn concerns(tool: RecordingTool, function: Function) -> bool {
 fn is_followed_while_away(tool: RecordingTool, function: Function) -> bool {
     match tool {
         RecordingTool::Profile => subjects::is_followed(function),
-        RecordingTool::Trace | RecordingTool::Check => tracer::is_followed_while_away(function),
+        RecordingTool::Trace => tracer::is_followed_while_away(function),
+        RecordingTool::Check => tracer::is_followed_while_away(function) || function == Function::SESSION_INIT,
         RecordingTool::Matrix | RecordingTool::Watchdog => false,
     }
 }

@@ -86,25 +86,47 @@ impl Recorder {
 
     /// MPI has come up, and this instance runs on this rank; `ranks` is its option of that name. The first time, the records move into their file.
     pub fn start(&'static self, instance: Instance, cells: InstanceWriter, ranks: Option<&str>) {
+        self.start_as(instance, cells, ranks, (mpi::world_rank().unwrap_or(0), mpi::world_size().unwrap_or(1)));
+    }
+
+    /// The same with a rank and a size that need not come from MPI.
+    pub fn start_as(
+        &'static self,
+        instance: Instance,
+        cells: InstanceWriter,
+        ranks: Option<&str>,
+        (rank, size): (u32, u32),
+    ) {
         let (writer, process) = (&self.writer, self.writer.process);
-        let every_rank = || format!("0-{}", mpi::world_size().unwrap_or(1) - 1);
+        let every_rank = || format!("0-{}", size - 1);
         cells.own.ranks.set(cells.text(ranks.map_or_else(every_rank, String::from)));
         process.stopped.set(0);
         if process.started.get() == 0 {
-            facts::note_start(writer);
+            facts::note_start(writer, rank, size);
             process.started.set(clock::ticks());
             if let Some(host) = instance.host_path() {
                 let mut path = host.as_os_str().to_owned();
                 path.push(format!(".{}", qmpi_records::EXTENSION));
-                let author = Author { rank: mpi::world_rank().unwrap_or(0), writer: self.first.position() };
+                let author = Author { rank, writer: self.first.position() };
                 writer.persist(path.as_ref(), author);
             }
-            if writer.has_twin() {
-                instance.on_finish(|| writer.finish());
-            }
+            instance.on_finish(|| self.finish());
         }
         if writer.has_twin() {
             writer.keep_copying();
+        }
+    }
+
+    /// The process exits. An MPI that aborts may do so from inside a call.
+    fn finish(&'static self) {
+        let (process, pinned) = (self.writer.process, self.writer.pin());
+        let is_in_a_call = || self.current_calls().iter().any(|call| call.is_inside());
+        if process.pid.get() == u64::from(std::process::id()) && process.stopped.get() == 0 && !is_in_a_call() {
+            process.exited.set(clock::ticks());
+        }
+        drop(pinned);
+        if self.writer.has_twin() {
+            self.writer.finish();
         }
     }
 

@@ -3,10 +3,10 @@
 import { cycle } from "#page/charts/cycle.js";
 import { narrowed } from "#page/choice.js";
 import * as column from "#page/columns.js";
-import { element, section, warning } from "#page/dom.js";
+import { element, hint, section, warning } from "#page/dom.js";
 import { instancesOf, titled } from "#page/report.js";
 import { table } from "#page/table.js";
-import { call, place } from "#page/words.js";
+import { call, place, several } from "#page/words.js";
 
 /** @type {Record<string, string>} */
 const STATES = {
@@ -37,7 +37,7 @@ function findings(data, id, all) {
         {
           title: "What is wrong",
           value: (row) => row.message,
-          show: (row) => element("div", { class: "prose" }, row.message),
+          show: (row) => element("div", { class: "prose" }, row.message, row.rule && hint(row.rule)),
         },
         {
           title: "Other call",
@@ -48,6 +48,22 @@ function findings(data, id, all) {
         column.count("Times", (row) => row.count),
       ],
     }),
+  ];
+}
+
+/** @param {ReportData} data @param {Check} check */
+function ofCheck(data, check) {
+  const [errors, warnings] = ["error", "warning"].map((wanted) =>
+    check.findings.filter(({ severity }) => severity === wanted),
+  );
+  return [
+    section(
+      titled(data, check, "Findings"),
+      findings(data, `${check.name}.findings`, errors),
+      check.suppressed > 0 && hint(`${several(check.suppressed, "finding")} suppressed.`),
+    ),
+    warnings.length > 0 &&
+      section(titled(data, check, "Warnings, which may be meant"), findings(data, `${check.name}.warnings`, warnings)),
   ];
 }
 
@@ -84,9 +100,7 @@ export const findingsView = {
     Boolean(data.run.status) || data.instances.some(({ tool }) => tool === "check" || tool === "watchdog"),
   render: (data) => [
     positions(data),
-    instancesOf(data, "check").map((check) =>
-      section(titled(data, check, "Findings"), findings(data, `${check.name}.findings`, check.findings)),
-    ),
+    instancesOf(data, "check").map((check) => ofCheck(data, check)),
     instancesOf(data, "watchdog").map((watchdog) =>
       section(
         titled(data, watchdog, "Watchdog"),

@@ -54,8 +54,10 @@ function figures(data) {
     });
   }
   if (instancesOf(data, "check").length > 0) {
-    const found = findingsOf(data).length;
-    const more = found > 0 && evidenceLink({ view: "findings" }, "see them");
+    const found = findingsOf(data).filter(({ severity }) => severity === "error").length;
+    const warnings = findingsOf(data).length - found;
+    const more =
+      found + warnings > 0 && evidenceLink({ view: "findings" }, found > 0 ? "see them" : several(warnings, "warning"));
     all.push({ label: "Use of MPI", value: found > 0 ? several(found, "finding") : "No findings", more });
   }
   return tiles(all);

@@ -52,7 +52,7 @@ fn in_a_sentence(instance: &Instance) -> Option<&'static str> {
     match instance {
         Instance::Profile(profile) if profile.functions.is_empty() => Some(NEVER_ON),
         Instance::Trace(trace) if trace.calls == 0 && !trace.truncated => Some(NEVER_ON),
-        Instance::Check(check) if check.findings.is_empty() => Some("No findings."),
+        Instance::Check(check) if check.findings.is_empty() && check.suppressed == 0 => Some("No findings."),
         Instance::Watchdog { alarm: true } => Some("A call outlasted the timeout."),
         Instance::Watchdog { alarm: false } => Some("No call outlasted the timeout."),
         _ => None,

@@ -55,7 +55,7 @@ pub fn summary(report: &Report, more: &str) -> String {
     screen.add(&(run.times.as_ref().map(|times| balance(&times.efficiency)).unwrap_or_default() + &brief));
     for (name, instance) in &instances {
         match instance {
-            Instance::Check(check) if !check.findings.is_empty() => {
+            Instance::Check(check) if !check.findings.is_empty() || check.suppressed > 0 => {
                 screen.add_rows(|layout| section(name, &tools::check(check, layout)))
             }
             Instance::Tables(tool) => {

@@ -4,7 +4,7 @@ use super::profile::ROWS;
 use crate::table::Layout;
 use crate::text::{bytes, wrap};
 use qmpi_analysis::Site;
-use qmpi_analysis::report::{Check, CriticalPath, Matrix, Pair, Pairs, ToolTable, Waits, ratio};
+use qmpi_analysis::report::{Check, CriticalPath, Finding, Matrix, Pair, Pairs, Severity, ToolTable, Waits, ratio};
 use qmpi_analysis::words::{count, number, percent, ranks, seconds, several};
 
 pub fn traffic(title: &str, pairs: &Pairs) -> String {
@@ -109,20 +109,35 @@ pub fn trace(trace: &Waits, layout: Layout) -> String {
     out + &layout.table(&["<call site", "<function", "<waiting", "time", "<who waits", "for rank"], waits, ROWS / 2)
 }
 
-pub fn check(check: &Check, layout: Layout) -> String {
-    if check.findings.is_empty() {
-        return "  No findings.\n".into();
-    }
+fn findings(all: &[&Finding], layout: Layout) -> String {
     let shown = layout.rows(usize::MAX);
     let mut out = String::new();
-    for finding in check.findings.iter().take(shown) {
+    for (index, finding) in all.iter().enumerate().take(shown) {
         let (ranks, times) = (ranks(&finding.ranks), several(finding.count, "time"));
         let other = finding.other.as_ref().map_or(String::new(), |other| format!("; see also {other}"));
         out += &wrap("  ", &format!("{}: {} ({ranks}, {times})", finding.kind, finding.site));
         out += &wrap("      ", &format!("{}{other}", finding.message));
+        if let Some(rule) =
+            finding.rule.as_ref().filter(|_| all[..index].iter().all(|earlier| earlier.rule != finding.rule))
+        {
+            out += &wrap("      ", rule);
+        }
     }
-    if check.findings.len() > shown {
-        out += &format!("  ... and {} more\n", check.findings.len() - shown);
+    if all.len() > shown {
+        out += &format!("  ... and {} more\n", all.len() - shown);
+    }
+    out
+}
+
+pub fn check(check: &Check, layout: Layout) -> String {
+    let (errors, warnings): (Vec<_>, Vec<_>) =
+        check.findings.iter().partition(|finding| finding.severity == Severity::Error);
+    let mut out = if errors.is_empty() { "  No findings.\n".into() } else { findings(&errors, layout) };
+    if !warnings.is_empty() {
+        out += &format!("  Warnings, which may be meant:\n{}", findings(&warnings, layout));
+    }
+    if check.suppressed > 0 {
+        out += &format!("  {} suppressed.\n", several(check.suppressed as u64, "finding"));
     }
     out
 }

@@ -1,29 +1,37 @@
-//! Send buffers that change while in flight, and receive buffers that overlap.
+//! The buffers of operations that are under way: those that change too early, and those that overlap.
 
-use super::findings::{Fault, Findings};
+use super::datatypes::Datatypes;
+use super::findings::Findings;
+use super::landing::Landing;
 use super::layout::{Layout, Payload};
+use super::rules;
 use parking_lot::Mutex;
-use qmpi_sdk::handles::{Event, Key, Watcher};
-use qmpi_sdk::{Call, Direction, Function, Kind, Result, Role, Traits, mpi, raw};
+use qmpi_sdk::{Call, Direction, Function, Traits, Transfer};
+use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
 use std::ops::Range;
-use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 
-/// They can tell the program that a request is complete, and its buffer free, without ending it.
-pub const PEEKS: [Function; 4] = [
-    Function::REQUEST_GET_STATUS,
-    Function::REQUEST_GET_STATUS_ALL,
-    Function::REQUEST_GET_STATUS_ANY,
-    Function::REQUEST_GET_STATUS_SOME,
-];
+/// Each look at a buffer is a system call. So of one site's receives, this many are watched, and then one in this many.
+const SAMPLING: u32 = 64;
 
-/// What a request's attribute points to.
-struct Pending {
+/// One operation's buffers.
+#[derive(Default)]
+pub struct Operation {
     send: Option<Layout>,
-    receive: Option<Range<usize>>,
-    /// The call that started it, while it is active.
+    receive: Vec<Range<usize>>,
+    /// MPI writes each byte of its receive buffer only once.
+    lands_once: bool,
+    active: Option<Active>,
+}
+
+/// What is kept from an operation's start to its completion.
+struct Active {
     site: u32,
+    /// That of [`Buffers`] when it started.
+    generation: u32,
     checksum: Option<u64>,
+    landing: Option<Landing>,
     /// Its receive is among the active ones.
     is_listed: bool,
 }
@@ -33,130 +41,132 @@ struct ActiveReceive {
     site: u32,
 }
 
-/// The active receives by their first byte. None overlaps another.
-type ActiveReceives = BTreeMap<usize, ActiveReceive>;
+#[derive(Default)]
+struct Receiving {
+    /// By their first byte. None overlaps another.
+    active: BTreeMap<usize, ActiveReceive>,
+    /// How many each site has started.
+    started: FxHashMap<u32, u32>,
+}
 
 pub struct Buffers {
     findings: &'static Findings,
-    key: OnceLock<Key>,
-    receiving: Mutex<ActiveReceives>,
+    receiving: Mutex<Receiving>,
+    has_active_receives: AtomicBool,
+    /// It grows when calls have gone unseen that may have told the program that its buffers are free.
+    generation: AtomicU32,
 }
 
-/// Whether the call has told the program that requests are complete, without ending them.
-fn has_peeked(call: &Call) -> bool {
-    let says_yes = |role| call.values_of(role).any(|answer| answer != 0);
-    PEEKS.contains(&call.function()) && (says_yes(Role::Flag) || says_yes(Role::CompletedCount))
+impl Operation {
+    /// That of a call which is about to be passed on.
+    pub fn of(call: &Call, transfer: &Transfer, datatypes: &Datatypes) -> Operation {
+        let function = call.function();
+        let [send, receive] = Direction::BOTH.map(|direction| Payload::of(call, transfer, direction, datatypes));
+        let replaces = function.blocking() == Function::SENDRECV_REPLACE;
+        Operation {
+            send: send.filter(|_| !replaces).and_then(Layout::of),
+            receive: receive.map(|payload| payload.sure_bytes()).unwrap_or_default(),
+            lands_once: !function.is(Traits::COLLECTIVE | Traits::FILE_IO) || function.blocking() == Function::BCAST,
+            active: None,
+        }
+    }
+
+    pub fn is_watched(&self) -> bool {
+        self.active.as_ref().is_some_and(|active| active.landing.is_some())
+    }
 }
 
 impl Buffers {
-    pub fn new(findings: &'static Findings) -> Result<&'static Buffers> {
-        let buffers: &Buffers =
-            Box::leak(Box::new(Buffers { findings, key: OnceLock::new(), receiving: Mutex::default() }));
-        let key = Key::new(buffers)?;
-        buffers.key.get_or_init(|| key);
-        Ok(buffers)
+    pub fn new(findings: &'static Findings) -> Buffers {
+        Buffers { findings, receiving: Mutex::default(), has_active_receives: false.into(), generation: 0.into() }
+    }
+
+    pub fn generation(&self) -> u32 {
+        self.generation.load(Relaxed)
+    }
+
+    /// Nothing more is said about the operations that are under way.
+    pub fn forget_all(&self) {
+        let mut receiving = self.receiving.lock();
+        self.generation.fetch_add(1, Relaxed);
+        receiving.active.clear();
     }
 
     /// Reports an overlap with an active receive, and returns whether there is one.
-    fn report_overlap(&self, receiving: &ActiveReceives, bytes: &Range<usize>, site: u32) -> bool {
-        let last_before_end = receiving.range(..bytes.end).next_back().map(|(_, active)| active);
-        let Some(other) = last_before_end.filter(|active| active.end > bytes.start) else { return false };
-        let fault = Fault { kind: "overlap", site, other: Some(other.site) };
-        self.findings.add(fault, "this receive's buffer overlaps that of a receive that is still pending");
+    fn report_overlap(&self, receiving: &Receiving, bytes: &[Range<usize>], site: u32, direction: Direction) -> bool {
+        let overlapping = |bytes: &Range<usize>| {
+            receiving.active.range(..bytes.end).next_back().filter(|(_, active)| active.end > bytes.start)
+        };
+        let Some((_, other)) = bytes.iter().find_map(overlapping) else { return false };
+        let whose = if direction == Direction::Send { "send" } else { "receive" };
+        let what = || format!("this {whose}'s buffer overlaps that of a receive that is still pending");
+        self.findings.add(rules::OVERLAP.at(site).with(other.site), what);
         true
     }
 
-    fn activate(&self, pending: &mut Pending, site: u32) {
-        pending.site = site;
-        pending.checksum = pending.send.as_ref().and_then(Layout::checksum);
-        if let Some(bytes) = &pending.receive {
+    /// One direction of a call must keep clear of the pending receives.
+    #[inline(always)]
+    pub fn keep_clear(&self, call: &Call, transfer: &Transfer, direction: Direction, datatypes: &Datatypes, site: u32) {
+        if self.has_active_receives.load(Relaxed)
+            && let Some(payload) = Payload::of(call, transfer, direction, datatypes)
+        {
+            self.report_overlap(&self.receiving.lock(), &payload.sure_bytes(), site, direction);
+        }
+    }
+
+    /// The operation is about to start.
+    pub fn start(&self, operation: &mut Operation, site: u32) {
+        self.release(operation);
+        let checksum = operation.send.as_ref().and_then(Layout::checksum);
+        let mut active = Active { site, generation: self.generation(), checksum, landing: None, is_listed: false };
+        if let Some(first) = operation.receive.first() {
             let mut receiving = self.receiving.lock();
-            pending.is_listed = !self.report_overlap(&receiving, bytes, site);
-            if pending.is_listed {
-                receiving.insert(bytes.start, ActiveReceive { end: bytes.end, site });
+            active.is_listed = !self.report_overlap(&receiving, &operation.receive, site, Direction::Receive);
+            for bytes in operation.receive.iter().filter(|_| active.is_listed) {
+                receiving.active.insert(bytes.start, ActiveReceive { end: bytes.end, site });
+                self.has_active_receives.store(true, Relaxed);
+            }
+            let count = *receiving.started.entry(site).and_modify(|count| *count = count.wrapping_add(1)).or_default();
+            drop(receiving);
+            if active.is_listed && operation.lands_once && (count < SAMPLING || count % SAMPLING == 0) {
+                active.landing = Landing::of(first);
             }
         }
+        operation.active = Some(active);
     }
 
-    fn settle(&self, pending: &mut Pending) {
-        if let Some(before) = pending.checksum.take()
-            && pending.send.as_ref().and_then(Layout::checksum).is_some_and(|now| now != before)
-        {
-            let fault = Fault { kind: "buffer-changed", site: pending.site, other: None };
-            self.findings.add(fault, "the send buffer was changed before the request completed");
-        }
-        self.release(pending);
-    }
-
-    fn release(&self, pending: &mut Pending) {
-        if let Some(bytes) = pending.receive.as_ref().filter(|_| pending.is_listed) {
-            self.receiving.lock().remove(&bytes.start);
-        }
-        pending.is_listed = false;
-    }
-
-    /// A blocking receive's buffer must be free of the pending ones.
-    pub fn before(&self, call: &Call, site: u32) {
-        if !call.function().is(Traits::MAKES_REQUEST)
-            && let Some(payload) = Payload::of(call, Direction::Receive)
-            && call.transfer(0).is_some_and(|transfer| transfer.source != raw::RANK_NONE)
-            // SAFETY: the program is about to pass the datatype to MPI.
-            && let Some(layout) = unsafe { Layout::of(payload) }
-        {
-            self.report_overlap(&self.receiving.lock(), &layout.sure_bytes(), site);
-        }
-    }
-
-    /// What to keep for the request of a point-to-point call that has just made it.
-    fn new_pending(call: &Call, site: u32) -> Option<Pending> {
-        let transfer = mpi::request_transfer(call.handles(Kind::Request).next()?)?;
-        let is_sent_buffer_kept = call.function().blocking() != Function::SENDRECV_REPLACE;
-        let send = Payload::of(call, Direction::Send)
-            .filter(|_| transfer.destination != raw::RANK_NONE && is_sent_buffer_kept);
-        let receive = Payload::of(call, Direction::Receive).filter(|_| transfer.source != raw::RANK_NONE);
-        // SAFETY: MPI has just accepted both datatypes, and the call has not returned to the program.
-        let (send, receive) = unsafe {
-            (send.and_then(|send| Layout::for_checksums(send)), receive.and_then(|receive| Layout::of(receive)))
+    /// Looks at the receive buffer of an operation that is under way.
+    pub fn look(&self, operation: &mut Operation) {
+        let Some(active) = operation.active.as_mut().filter(|active| active.generation == self.generation()) else {
+            return;
         };
-        Some(Pending {
-            send,
-            receive: receive.map(|layout| layout.sure_bytes()),
-            site,
-            checksum: None,
-            is_listed: false,
-        })
-    }
-
-    /// After a call has succeeded.
-    pub fn after(&self, call: &Call, site: u32) {
-        let (Some(key), function) = (self.key.get(), call.function()) else { return };
-        if function.is(Traits::STARTS) || has_peeked(call) {
-            for pending in call.handles(Kind::Request).filter_map(|request| key.get(Kind::Request, request).ok()?) {
-                // SAFETY: the attribute is our box, and only one thread at a time may use a request.
-                let pending = unsafe { &mut *(pending as *mut Pending) };
-                if function.is(Traits::STARTS) { self.activate(pending, site) } else { self.settle(pending) }
-            }
-        } else if function.is(Traits::MAKES_REQUEST)
-            && function.is(Traits::SENDS | Traits::RECEIVES)
-            && let Some(mut pending) = Self::new_pending(call, site)
-        {
-            if function.is(Traits::NONBLOCKING) {
-                self.activate(&mut pending, site);
-            }
-            // It fails only for a null request, which a successful call does not make.
-            let _ = key.set_on_request(call, Box::into_raw(Box::new(pending)) as usize);
+        if active.landing.take_if(Landing::has_changed_twice).is_some() {
+            let what = || "the receive buffer was written to before the operation completed".into();
+            self.findings.add(rules::RECEIVE_BUFFER.at(active.site), what);
         }
     }
-}
 
-impl Watcher for Buffers {
-    fn completed(&self, event: &Event) {
-        // SAFETY: the attribute is our box, and only the thread that completes the request is using it.
-        self.settle(unsafe { &mut *(event.value() as *mut Pending) });
+    /// The operation has completed.
+    pub fn settle(&self, operation: &mut Operation) {
+        self.look(operation);
+        if let Some(Active { site, generation, checksum: Some(before), .. }) = operation.active
+            && generation == self.generation()
+            && operation.send.as_ref().and_then(Layout::checksum).is_some_and(|now| now != before)
+        {
+            let what = || "the send buffer was changed before the operation completed".into();
+            self.findings.add(rules::SEND_BUFFER.at(site), what);
+        }
+        self.release(operation);
     }
 
-    fn deleted(&self, event: &Event) {
-        // SAFETY: the attribute is our box, and this is its end.
-        self.release(&mut *unsafe { Box::from_raw(event.value() as *mut Pending) });
+    /// Nothing more will be heard of the operation.
+    pub fn release(&self, operation: &mut Operation) {
+        if let Some(active) = operation.active.take().filter(|active| active.is_listed) {
+            let mut receiving = self.receiving.lock();
+            for bytes in operation.receive.iter().filter(|_| active.generation == self.generation()) {
+                receiving.active.remove(&bytes.start);
+            }
+            self.has_active_receives.store(!receiving.active.is_empty(), Relaxed);
+        }
     }
 }

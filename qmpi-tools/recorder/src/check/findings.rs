@@ -6,14 +6,37 @@ use qmpi_records::cells::{Alive, Finding, Live};
 use qmpi_sdk::Kind;
 use rustc_hash::FxHashMap;
 
+/// A kind of finding, with what the standard requires. `rules.rs` has them all.
+#[derive(PartialEq, Eq, Hash)]
+pub struct Rule {
+    pub kind: &'static str,
+    pub sentence: &'static str,
+}
+
 /// What makes two findings the same.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Fault {
-    pub kind: &'static str,
-    pub site: u32,
-    /// A second site that it involves.
-    pub other: Option<u32>,
+    rule: &'static Rule,
+    site: u32,
+    /// A second site that it involves, or 0.
+    other: u32,
 }
+
+impl Rule {
+    pub fn at(&'static self, site: u32) -> Fault {
+        Fault { rule: self, site, other: 0 }
+    }
+}
+
+impl Fault {
+    pub fn with(self, other: u32) -> Fault {
+        Fault { other, ..self }
+    }
+}
+
+/// One count of a finding, which can be taken back.
+#[derive(Clone, Copy)]
+pub struct Counted(&'static Live<Finding>);
 
 #[derive(PartialEq, Eq, Hash)]
 struct Origin {
@@ -48,27 +71,29 @@ impl Findings {
         Findings { cells, found: Mutex::default(), alive: Mutex::default() }
     }
 
-    pub fn add(&self, fault: Fault, detail: &str) {
-        let (writer, _pinned) = (self.cells, self.cells.writer.pin());
+    /// The job may be about to abort, so a new finding is brought into the file at once.
+    pub fn add(&self, fault: Fault, what: impl FnOnce() -> String) -> Counted {
+        let (cells, pinned) = (self.cells, self.cells.writer.pin());
         let new = || {
-            let (kind, detail) = (writer.text(fault.kind), writer.text(detail));
-            writer.cell(Finding {
-                kind,
-                site: fault.site.into(),
-                other: fault.other.unwrap_or(0).into(),
-                detail,
-                count: 0,
-            })
+            let [kind, rule, detail] = [fault.rule.kind, fault.rule.sentence, &what()].map(|text| cells.text(text));
+            cells.cell(Finding { kind, site: fault.site.into(), other: fault.other.into(), detail, count: 0, rule })
         };
-        self.found.lock().entry(fault).or_insert_with(new).count.add_shared(1);
+        let mut is_new = false;
+        let finding = *self.found.lock().entry(fault).or_insert_with(|| {
+            is_new = true;
+            new()
+        });
+        finding.count.add_shared(1);
+        drop(pinned);
+        if is_new {
+            cells.writer.copy_out();
+        }
+        Counted(finding)
     }
 
-    /// Takes back one count of a finding.
-    pub fn withdraw(&self, fault: Fault) {
+    pub fn withdraw(&self, Counted(finding): Counted) {
         let _pinned = self.cells.writer.pin();
-        if let Some(finding) = self.found.lock().get(&fault) {
-            finding.count.add_shared(-1);
-        }
+        finding.count.add_shared(-1);
     }
 
     /// Counts a handle made at `site`, or with -1 freed. What is left at the end has leaked.

@@ -1,6 +1,8 @@
-//! Which bytes of memory a message's buffer covers, and a checksum of them.
+//! Which bytes of memory a call's buffer covers, and a checksum of them.
 
-use qmpi_sdk::{Address, Call, Direction, Handle, Kind, Role, Traits, args, mpi, raw};
+use super::datatypes::{Datatypes, Described};
+use super::typemap::Runs;
+use qmpi_sdk::{Address, Call, Direction, Handle, Role, Traits, Transfer, args, mpi};
 use std::hash::Hasher;
 use std::ops::Range;
 
@@ -9,27 +11,52 @@ const PIECE: usize = 64 << 10;
 /// A larger element with gaps gets no checksum, because it would have to be packed in one piece.
 const LARGEST_ELEMENT: usize = 64 << 20;
 
-/// One direction of a point-to-point call that is not empty.
+/// Elements of one datatype that a call reads or writes. Of a collective with displacements, it is the first block.
 #[derive(Clone, Copy)]
-pub struct Payload {
+pub struct Payload<'a> {
     buffer: usize,
     count: usize,
-    pub datatype: Handle,
+    datatype: Handle,
+    described: &'a Described,
 }
 
-impl Payload {
-    pub fn of(call: &Call, direction: Direction) -> Option<Payload> {
+impl<'a> Payload<'a> {
+    /// There is none where the direction is empty, ignored or in place.
+    pub fn of(call: &Call, transfer: &Transfer, direction: Direction, datatypes: &'a Datatypes) -> Option<Payload<'a>> {
         let (function, side) = (call.function(), direction.side());
-        let moves = if direction == Direction::Send { Traits::SENDS } else { Traits::RECEIVES };
-        if !function.is(moves) || function.has(Role::Partitions) {
+        let bytes = if direction == Direction::Send { transfer.sent } else { transfer.received };
+        let is_left_out = function.is(Traits::NEIGHBOR) || function.has(Role::Partitions);
+        if bytes <= 0 || is_left_out || function.is_array(side.datatype) {
             return None;
         }
-        let count = usize::try_from(call.word(side.count)? as i64).ok().filter(|&count| count > 0)?;
-        Some(Payload { buffer: call.word(side.buffer)? as usize, count, datatype: Handle(call.word(side.datatype)?) })
+        let mut buffer = call.word(side.buffer)? as usize;
+        if function.is(Traits::COLLECTIVE) && mpi::constant(c"MPI_IN_PLACE") == Some(buffer as i64) {
+            return None;
+        }
+        let datatype = Handle(call.word(side.datatype)?);
+        let described = datatypes.of(datatype).filter(|described| described.map.size > 0)?;
+        let mut count = bytes / described.map.size;
+        if function.has(side.displacements) {
+            let mut blocks = call.values_of(side.count).zip(call.values_of(side.displacements));
+            let (length, start) = blocks.find(|&(length, _)| length > 0)?;
+            (count, buffer) = (length, buffer.wrapping_add_signed(start.wrapping_mul(described.map.extent) as isize));
+        } else if function.has(Role::Message) {
+            count = count.min(call.word(side.count)? as i64);
+        }
+        (count > 0).then_some(Payload { buffer, count: count as usize, datatype, described })
+    }
+
+    fn runs(&self) -> Runs {
+        self.described.map.runs.repeated(self.buffer as i64, self.count as i64, self.described.map.extent)
+    }
+
+    /// Bytes that are surely part of it.
+    pub fn sure_bytes(&self) -> Vec<Range<usize>> {
+        self.runs().first.into_iter().map(|run| run.start as usize..run.end as usize).collect()
     }
 }
 
-/// A buffer as a datatype lays it out.
+/// A buffer whose checksum will be asked for.
 pub struct Layout {
     count: usize,
     /// The bytes of data in one element.
@@ -37,15 +64,15 @@ pub struct Layout {
     extent: usize,
     /// From the first element's first byte to the last element's last.
     span: Range<usize>,
-    /// How far the span's start lies from the buffer's address.
-    true_lb: isize,
-    /// For one with gaps: our own datatype, since the program may free its at any time. Ours counts from the span's
-    /// start, because MPICH 4 packs nothing from `MPI_BOTTOM`.
+    /// Its first stretch of bytes.
+    first: Range<usize>,
+    /// For one with gaps or repeats: our own datatype, since the program may free its at any time. Ours counts from the
+    /// span's start, because MPICH 4 packs nothing from `MPI_BOTTOM`.
     sparse: Option<Handle>,
 }
 
 /// Copies memory without faulting: the program may have freed it, or it may lie on a device.
-fn read(address: usize, into: &mut [u8]) -> Option<()> {
+pub fn read(address: usize, into: &mut [u8]) -> Option<()> {
     let [local, remote] =
         [into.as_mut_ptr() as usize, address].map(|base| libc::iovec { iov_base: base as _, iov_len: into.len() });
     // SAFETY: the kernel writes only into our slice, and checks the other range.
@@ -53,64 +80,33 @@ fn read(address: usize, into: &mut [u8]) -> Option<()> {
 }
 
 impl Layout {
-    /// # Safety
-    /// The payload's datatype has not been freed.
-    pub unsafe fn of(Payload { buffer, count, datatype }: Payload) -> Option<Layout> {
-        let [mut lb, mut extent, mut true_lb, mut true_extent] = [0isize; 4];
-        let out = Address::of_output;
-        // SAFETY: MPI is asked only about a datatype that is live, and each output is an `MPI_Aint` of ours.
-        let size = unsafe {
-            let is_live = mpi::origin(Kind::Type, datatype) != mpi::Origin::Null;
-            let size = Some(raw::qmpi_type_size(datatype) as usize).filter(|&size| is_live && size > 0)?;
-            mpi::call(args::TypeGetExtent { datatype, lb: out(&mut lb), extent: out(&mut extent) }).ok()?;
-            mpi::call(args::TypeGetTrueExtent {
-                datatype,
-                true_lb: out(&mut true_lb),
-                true_extent: out(&mut true_extent),
+    pub fn of(payload: Payload) -> Option<Layout> {
+        let (map, runs, count) = (&payload.described.map, payload.runs(), payload.count);
+        let first = runs.first.first().map(|run| run.start as usize..run.end as usize)?;
+        let (size, extent) = (map.size as usize, usize::try_from(map.extent).ok()?);
+        if runs.only().is_some() {
+            return Some(Layout { count, size, extent, span: first.clone(), first, sparse: None });
+        }
+        let [start, end] = [map.true_bounds.start, map.true_bounds.end]
+            .map(|bound| payload.buffer.wrapping_add_signed(bound as isize));
+        let span = start..end.checked_add((count - 1).checked_mul(extent)?)?;
+        // Not MPI_Type_dup, which would run the program's attribute callbacks.
+        let (mut own, shift) = (Handle(0), map.true_bounds.start.wrapping_neg());
+        let (array_of_displacements, newtype) = (Address::of(&shift), Address::of_output(&mut own));
+        let oldtype = payload.datatype;
+        // SAFETY: the program is passing the datatype to MPI, and the displacement and the new handle are our own variables.
+        unsafe {
+            mpi::call(args::TypeCreateHindexedBlock {
+                count: 1,
+                blocklength: 1,
+                array_of_displacements,
+                oldtype,
+                newtype,
             })
             .ok()?;
-            size
-        };
-        let (start, extent) = (buffer.wrapping_add_signed(true_lb), usize::try_from(extent).ok()?);
-        let end = start.checked_add((count - 1).checked_mul(extent)?)?.checked_add(true_extent as usize)?;
-        Some(Layout { count, size, extent, span: start..end, true_lb, sparse: None })
-    }
-
-    /// The same, for a layout whose checksum will be asked for.
-    ///
-    /// # Safety
-    /// The payload's datatype has not been freed.
-    pub unsafe fn for_checksums(payload: Payload) -> Option<Layout> {
-        // SAFETY: the datatype is live, and the one displacement and the new handle are our own variables.
-        unsafe {
-            let mut layout = Layout::of(payload)?;
-            if !layout.is_dense() {
-                // Not MPI_Type_dup, which would run the program's attribute callbacks.
-                let (mut own, shift) = (Handle(0), layout.true_lb.wrapping_neg());
-                let (array_of_displacements, newtype) = (Address::of(&shift), Address::of_output(&mut own));
-                let oldtype = payload.datatype;
-                mpi::call(args::TypeCreateHindexedBlock {
-                    count: 1,
-                    blocklength: 1,
-                    array_of_displacements,
-                    oldtype,
-                    newtype,
-                })
-                .ok()?;
-                mpi::call(args::TypeCommit { datatype: Address::of_output(&mut own) }).ok()?;
-                layout.sparse = Some(own);
-            }
-            Some(layout)
+            mpi::call(args::TypeCommit { datatype: Address::of_output(&mut own) }).ok()?;
         }
-    }
-
-    fn is_dense(&self) -> bool {
-        Some(self.span.len()) == self.count.checked_mul(self.size)
-    }
-
-    /// Bytes that are surely part of it.
-    pub fn sure_bytes(&self) -> Range<usize> {
-        if self.is_dense() { self.span.clone() } else { self.span.start..self.span.start + 1 }
+        Some(Layout { count, size, extent, span, first, sparse: Some(own) })
     }
 
     fn hash_dense(&self, hasher: &mut impl Hasher) -> Option<()> {
@@ -124,13 +120,11 @@ impl Layout {
     }
 
     fn hash_sparse(&self, datatype: Handle, hasher: &mut impl Hasher) -> Option<()> {
-        read(self.span.start, &mut [0])?;
+        read(self.first.start, &mut [0])?;
         read(self.span.end - 1, &mut [0])?;
         // Packing needs MPI_COMM_SELF, which a program that uses only sessions lacks.
-        let (comm, mut has_world) = (Handle(mpi::constant(c"MPI_COMM_SELF")? as u64), 0i32);
-        // SAFETY: the call is allowed at any time, and writes our own int.
-        unsafe { mpi::call(args::Initialized { flag: Address::of_output(&mut has_world) }) }.ok()?;
-        if has_world == 0 || self.size >= LARGEST_ELEMENT {
+        let comm = Handle(mpi::constant(c"MPI_COMM_SELF")? as u64);
+        if !super::constants::has_world() || self.size >= LARGEST_ELEMENT {
             return None;
         }
         let step = (PIECE / self.size).max(1);

@@ -5,7 +5,7 @@
 
 use crate::current_call::outputs_shared_handle;
 use parking_lot::Mutex;
-use qmpi_records::events::{Meeting, Part};
+use qmpi_records::events::{Meeting, Part, WindowPart};
 use qmpi_sdk::{Address, Call, Function, Handle, Kind, Role, Traits, args, mpi};
 use rustc_hash::FxHashMap;
 
@@ -120,7 +120,7 @@ fn makes_together(function: Function) -> bool {
 }
 
 #[inline(always)]
-fn is_collective_on_handle(function: Function) -> bool {
+pub fn is_collective_on_handle(function: Function) -> bool {
     use Function as F;
     let is_on_file = matches!(
         function,
@@ -151,7 +151,7 @@ pub fn may_meet(function: Function) -> bool {
 }
 
 /// The ranks in its window of the group that `MPI_Win_post` or `MPI_Win_start` has accepted.
-fn ranks_in_window(call: &Call) -> Option<Vec<u64>> {
+pub fn ranks_in_window(call: &Call) -> Option<Vec<u64>> {
     let (group, win) = (call.handles(Kind::Group).next()?, call.handles(Kind::Win).next()?);
     let (mut size, mut whole) = (0i32, Handle(0));
     // SAFETY: MPI has just accepted both handles, and each output has room for what it gets.
@@ -213,6 +213,14 @@ impl Meetings {
             }
             None
         }
+    }
+
+    /// This process's part in the window that a call is making, and how many ranks that has.
+    pub fn window_being_made(&self, call: &Call) -> Option<(WindowPart, u32)> {
+        let makes_window = call.function().is(Traits::MAKES) && call.function().index_of_kind(Kind::Win).is_some();
+        let comm = makes_window.then(|| call.comm())??;
+        let number = *self.0.lock().made.get(&comm.id)?;
+        Some((WindowPart { window: series(Topic::Made, [comm.id, number]), rank: comm.rank as u32 }, comm.size as u32))
     }
 
     fn note_made(&self, call: &Call) {

@@ -13,13 +13,13 @@ use crate::events::Events;
 use crate::recorder::GroupState;
 use crate::sites::SiteId;
 use meetings::Meetings;
-pub use meetings::{Numbered, may_meet};
+pub use meetings::{Numbered, may_meet, ranks_in_window};
 use messages::{matched, received, sent};
 use partitions::PartitionedRequests;
 pub use partitions::is_partitioned;
-use qmpi_records::events::{BLOCKING, Collective, Event, Meeting, Readers, RequestId};
+use qmpi_records::events::{BLOCKING, Collective, Detail, Event, Meeting, Part, Readers, RequestId, WindowPart};
 use qmpi_sdk::handles::{self, Key, Watcher};
-use qmpi_sdk::{Call, Function, Kind, Result, Role, Traits, Transfer, mpi, raw};
+use qmpi_sdk::{Call, Function, Handle, Kind, Result, Role, Traits, Transfer, mpi, raw};
 use std::sync::atomic::AtomicU64;
 use tags::{Tag, Tags};
 use while_off::WhileOff;
@@ -98,7 +98,7 @@ impl Tracer {
     /// Decides what to record of a call. `check` gets no frames of loops that poll, which would fill the disk.
     #[inline(always)]
     pub fn plan(&self, call: &Call, function: Function, readers: Readers, descriptions: Descriptions) -> Traced {
-        let framed = if has_partner(function) { readers } else { readers & Readers::TRACE };
+        let framed = if has_partner(function) || may_block(function) { readers } else { readers & Readers::TRACE };
         let probed = self.tags.of_probed(call, function);
         let (request, probed) = probed.map_or((BLOCKING, Readers::empty()), |tag| (tag.id, tag.readers));
         Traced { readers, framed, probed, descriptions, request }
@@ -133,13 +133,50 @@ impl Tracer {
         self.meetings.take_number_back(numbered);
     }
 
-    /// Nothing is written while the trace is off.
+    /// `check` reads only those that all members join.
     fn write_meetings(&self, meetings: impl IntoIterator<Item = Meeting>, traced: Option<&Traced>) {
-        let Some(traced) = traced.filter(|traced| traced.readers.contains(Readers::TRACE)) else { return };
+        let Some(traced) = traced else { return };
         for meeting in meetings {
-            self.state
-                .with(|thread, _| thread.events.write_rare(Readers::TRACE, Event::Meeting(meeting, traced.request)));
+            let readers = if meeting.part == Part::Joins { traced.readers } else { traced.readers & Readers::TRACE };
+            self.state.with(|thread, _| thread.events.write_rare(readers, Event::Meeting(meeting, traced.request)));
         }
+    }
+
+    /// For `check`: the messages that a blocking call is about to wait for. A trace that reads along passes over them, which
+    /// takes less room than a change of readers.
+    #[inline(always)]
+    pub fn announce(&self, function: Function, transfer: &Transfer, traced: &Traced) {
+        let transfer = &Transfer { function: function.0.into(), ..*transfer };
+        self.state.with(
+            #[inline(always)]
+            |thread, _| {
+                if let Some(message) = sent(transfer, traced.descriptions.sent) {
+                    thread.events.write(traced.readers, Event::Sending(message));
+                }
+                if let Some(message) = received(transfer, traced.descriptions.received) {
+                    thread.events.write(traced.readers, Event::Receiving(message));
+                }
+            },
+        );
+    }
+
+    pub fn write_details(&self, details: Vec<Detail>) {
+        if !details.is_empty() {
+            let write = |events: &mut Events| {
+                details.into_iter().for_each(|detail| events.write_rare(Readers::CHECK, Event::Detail(detail)))
+            };
+            self.state.with(|thread, _| write(&mut thread.events));
+        }
+    }
+
+    /// The id under which `check` knows a request, or [`BLOCKING`] if it does not.
+    pub fn id_of(&self, request: Handle) -> RequestId {
+        self.tags.of_request(request).filter(|tag| tag.readers.contains(Readers::CHECK)).map_or(BLOCKING, |tag| tag.id)
+    }
+
+    /// This process's part in the window that a call is making, and how many ranks that has.
+    pub fn window_being_made(&self, call: &Call) -> Option<(WindowPart, u32)> {
+        self.meetings.window_being_made(call)
     }
 
     /// For a call that [may meet](may_meet) other ranks, once it has been entered.
@@ -246,6 +283,16 @@ impl Tracer {
     }
 }
 
+/// Whether a function without a message of its own may wait for other ranks, or reaches their memory.
+#[inline(always)]
+fn may_block(function: Function) -> bool {
+    use Function as F;
+    matches!(function, F::WAIT | F::WAITALL | F::WAITANY | F::WAITSOME | F::PROBE | F::MPROBE | F::WIN_WAIT)
+        || function.is(Traits::ONE_SIDED)
+        || meetings::is_collective_on_handle(function)
+        || (function.is(Traits::MAKES) && outputs_shared_handle(function))
+}
+
 /// Whether the members count or describe a function's calls even while they are away.
 pub fn is_followed_while_away(function: Function) -> bool {
     let frees_shared = || {
@@ -298,7 +345,15 @@ fn enter_collective(
         number: numbered.map_or(0, |numbered| numbered.number),
     };
     let request = if call.function().is(Traits::NONBLOCKING) { traced.request } else { BLOCKING };
-    events.write(traced.readers, Event::Collective(collective, request));
+    // Making a persistent collective moves nothing, but its members must agree on what its starts will.
+    let of_starts = traced.readers.contains(Readers::CHECK).then(|| crate::check::transfer_of_starts(call)).flatten();
+    if let Some(Transfer { root, sent, received, .. }) = of_starts {
+        let started = Collective { root, sent: sent as u64, received: received as u64, ..collective };
+        events.write_rare(Readers::CHECK, Event::Collective(started, request));
+        events.write_rare(traced.readers - Readers::CHECK, Event::Collective(collective, request));
+    } else {
+        events.write(traced.readers, Event::Collective(collective, request));
+    }
 }
 
 #[inline(always)]

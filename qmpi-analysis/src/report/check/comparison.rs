@@ -1,69 +1,17 @@
 //! Compares the two ends of each message, and the members of each collective.
 
+use super::findings::{Fault, Findings};
+use super::rules;
 use super::signatures::first_difference;
 use crate::replay::{At, CollectiveId, Matched, Observer, Process, Sent, Trace};
-use crate::sites::{Site, SiteId, Sites};
+use crate::sites::{Site, SiteId};
 use qmpi_model::Collective as Kind;
-use qmpi_records::events::{Collective, Message, RequestId};
+use qmpi_records::events::{Block, Collective, Detail, Event, Message, RequestId};
 use rustc_hash::FxHashMap;
-use serde::Serialize;
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
 
 /// How many collectives are kept that some member has yet to enter.
 const MAX_OPEN_COLLECTIVES: usize = 1 << 20;
-const COLLECTIVE_MISMATCH: &str = "collective-mismatch";
-
-/// A wrong use of MPI, however often it happened.
-#[derive(Serialize)]
-pub struct Finding {
-    /// One of the kinds in `docs/tools.md`.
-    pub kind: String,
-    /// The call that made the object or started the operation.
-    #[serde(flatten)]
-    pub site: Arc<Site>,
-    /// The ranks on which it happened.
-    pub ranks: BTreeSet<u32>,
-    /// How often.
-    pub count: u64,
-    /// What was wrong, the first time.
-    pub message: String,
-    /// A second call that is involved.
-    pub other: Option<Arc<Site>>,
-}
-
-/// What makes two findings the same.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
-pub struct Fault {
-    pub kind: String,
-    pub site: SiteId,
-    pub other: Option<SiteId>,
-}
-
-pub struct Findings<'a> {
-    pub sites: &'a Sites,
-    by_fault: BTreeMap<Fault, Finding>,
-}
-
-impl Findings<'_> {
-    pub fn new(sites: &Sites) -> Findings<'_> {
-        Findings { sites, by_fault: BTreeMap::new() }
-    }
-
-    pub fn add(&mut self, fault: Fault, ranks: &[u32], count: u64, message: impl FnOnce() -> String) {
-        let site = |id: SiteId| self.sites.all[id].clone();
-        let finding = self.by_fault.entry(fault).or_insert_with_key(|fault| Finding {
-            kind: fault.kind.clone(),
-            site: site(fault.site),
-            ranks: BTreeSet::new(),
-            count: 0,
-            message: message(),
-            other: fault.other.map(site),
-        });
-        finding.ranks.extend(ranks);
-        finding.count = finding.count.saturating_add(count);
-    }
-}
 
 /// One rank's call to a collective.
 #[derive(Clone, Copy)]
@@ -120,9 +68,9 @@ impl Member<'_> {
         }
     }
 
-    fn mismatch_with(&self, other: &Member) -> Fault {
+    fn mismatch_with(&self, other: &Member) -> Fault<'static> {
         let (site, second) = (self.site_id.min(other.site_id), self.site_id.max(other.site_id));
-        Fault { kind: COLLECTIVE_MISMATCH.into(), site, other: (second != site).then_some(second) }
+        Fault { rule: rules::COLLECTIVE, site, other: (second != site).then_some(second) }
     }
 }
 
@@ -133,9 +81,62 @@ struct OpenCollective<'a> {
     sent: u64,
     received: u64,
     has_difference: bool,
+    /// By the sender and the receiver: what the first sends, and what the second expects.
+    pairs: BTreeMap<(u32, u32), [Option<End<'a>>; 2]>,
 }
 
-impl OpenCollective<'_> {
+/// The blocks that one member of a collective has for one other. Neighbours may have several.
+#[derive(Clone, Copy)]
+struct End<'a> {
+    member: Member<'a>,
+    bytes: u64,
+    signature: &'a str,
+}
+
+/// A member whose blocks are still being read.
+struct Arriving<'a> {
+    id: CollectiveId,
+    member: Member<'a>,
+    blocks: Vec<(Block, &'a str)>,
+}
+
+impl<'a> OpenCollective<'a> {
+    fn add_blocks(&mut self, member: Member<'a>, blocks: Vec<(Block, &'a str)>) {
+        for (Block { peer, is_sent, bytes, .. }, signature) in blocks {
+            let pair = if is_sent { (member.rank, peer) } else { (peer, member.rank) };
+            let end = self.pairs.entry(pair).or_default()[usize::from(!is_sent)].get_or_insert(End {
+                member,
+                bytes: 0,
+                signature,
+            });
+            end.bytes = end.bytes.saturating_add(bytes);
+            if end.signature != signature {
+                end.signature = "";
+            }
+        }
+    }
+
+    /// The first pair whose ends differ, with how they do. A pair is forgotten once it has both.
+    fn differing_pair(&mut self) -> Option<([Member<'a>; 2], String)> {
+        let mut found = None;
+        self.pairs.retain(|&(from, to), ends| {
+            let [Some(sent), Some(expected)] = *ends else { return true };
+            let difference = if sent.bytes != expected.bytes {
+                Some(("size", format!("{} bytes", sent.bytes), expected.bytes.to_string()))
+            } else {
+                first_difference(sent.signature, expected.signature, sent.bytes)
+                    .map(|(given, taken)| ("datatype", given.into(), taken.into()))
+            };
+            if let Some((what, given, taken)) = difference {
+                let message =
+                    format!("the {what} differs: rank {from} sends {given} to rank {to}, which expects {taken}");
+                found.get_or_insert(([sent.member, expected.member], message));
+            }
+            false
+        });
+        found
+    }
+
     /// The bytes that all members together get if they agree, where that follows from what they send.
     fn expected_bytes(&self) -> Option<u64> {
         use Kind::*;
@@ -152,6 +153,8 @@ impl OpenCollective<'_> {
 pub struct Comparison<'a> {
     trace: &'a Trace<'a>,
     findings: Findings<'a>,
+    /// By thread.
+    arriving: FxHashMap<usize, Arriving<'a>>,
     open: FxHashMap<CollectiveId, OpenCollective<'a>>,
     /// After one mismatch of functions, the rest on that communicator are out of step.
     derailed_comms: BTreeSet<u64>,
@@ -159,7 +162,13 @@ pub struct Comparison<'a> {
 
 impl<'a> Comparison<'a> {
     pub fn new(trace: &'a Trace<'a>, findings: Findings<'a>) -> Comparison<'a> {
-        Comparison { trace, findings, open: FxHashMap::default(), derailed_comms: BTreeSet::new() }
+        Comparison {
+            trace,
+            findings,
+            arriving: FxHashMap::default(),
+            open: FxHashMap::default(),
+            derailed_comms: BTreeSet::new(),
+        }
     }
 
     fn text(&self, at: At, id: u64) -> &'a str {
@@ -172,8 +181,18 @@ impl<'a> Comparison<'a> {
         !process.was_paused() && process.records.damage().is_none()
     }
 
-    fn arrive(&mut self, id: CollectiveId, member: Member<'a>) {
-        let unopened = OpenCollective { first: member, arrived: 0, sent: 0, received: 0, has_difference: false };
+    fn arrive(&mut self, Arriving { id, member, blocks }: Arriving<'a>) {
+        if self.derailed_comms.contains(&id.comm) {
+            return;
+        }
+        let unopened = OpenCollective {
+            first: member,
+            arrived: 0,
+            sent: 0,
+            received: 0,
+            has_difference: false,
+            pairs: BTreeMap::new(),
+        };
         let mut collective = self.open.remove(&id).unwrap_or(unopened);
         let (lower, higher) =
             if collective.first.rank <= member.rank { (collective.first, member) } else { (member, collective.first) };
@@ -186,6 +205,12 @@ impl<'a> Comparison<'a> {
         }
         if lower.site.function != higher.site.function {
             self.derailed_comms.insert(id.comm);
+        }
+        collective.add_blocks(member, blocks);
+        if let Some(([sender, receiver], message)) = collective.differing_pair().filter(|_| !collective.has_difference)
+        {
+            self.findings.add(sender.mismatch_with(&receiver), &[sender.rank, receiver.rank], 1, || message);
+            collective.has_difference = true;
         }
         collective.arrived += 1;
         collective.sent = collective.sent.saturating_add(member.call.sent);
@@ -207,24 +232,10 @@ impl<'a> Comparison<'a> {
 
     /// Collectives that some member never entered, which shows only where every member's events are whole.
     fn add_abandoned(&mut self) {
-        use qmpi_model::Function as F;
-        let joins_worlds = |site: &Arc<Site>| {
-            matches!(
-                site.model,
-                Some(
-                    F::COMM_SPAWN
-                        | F::COMM_SPAWN_MULTIPLE
-                        | F::COMM_ACCEPT
-                        | F::COMM_CONNECT
-                        | F::COMM_JOIN
-                        | F::INTERCOMM_MERGE
-                )
-            )
-        };
         let has_every_rank = self.trace.size() == self.trace.processes.len() as u64;
         if !has_every_rank
             || !self.trace.processes.iter().all(Process::is_whole)
-            || self.findings.sites.all.iter().any(joins_worlds)
+            || super::joins_worlds(self.trace, self.findings.sites)
         {
             return;
         }
@@ -236,25 +247,39 @@ impl<'a> Comparison<'a> {
         }
     }
 
-    pub fn finish(mut self) -> Vec<Finding> {
+    pub fn finish(mut self) -> Findings<'a> {
+        for (_, arriving) in self.arriving.drain().collect::<BTreeMap<_, _>>() {
+            self.arrive(arriving);
+        }
         self.add_abandoned();
-        self.findings.by_fault.into_values().collect()
+        self.findings
     }
 }
 
 impl Observer for Comparison<'_> {
     type Attachment = ();
 
+    fn event(&mut self, at: At, event: &Event) {
+        if let Event::Detail(Detail::Block(block)) = *event {
+            let signature = self.text(at, block.signature);
+            if let Some(arriving) = self.arriving.get_mut(&at.thread) {
+                arriving.blocks.push((block, signature));
+            }
+        } else if !self.arriving.is_empty()
+            && let Some(arriving) = self.arriving.remove(&at.thread)
+        {
+            self.arrive(arriving);
+        }
+    }
+
     fn collective(&mut self, at: At, call: &Collective, id: Option<CollectiveId>, _: RequestId) {
         if let (Some(id), Some(site_id)) = (id, at.site)
             && self.is_compared(at)
-            && !self.derailed_comms.contains(&id.comm)
         {
             let (op, signature) = (self.text(at, call.op), self.text(at, call.signature));
-            self.arrive(
-                id,
-                Member { rank: at.rank, site_id, site: &self.findings.sites.all[site_id], call: *call, op, signature },
-            );
+            let member =
+                Member { rank: at.rank, site_id, site: &self.findings.sites.all[site_id], call: *call, op, signature };
+            self.arriving.insert(at.thread, Arriving { id, member, blocks: Vec::new() });
         }
     }
 
@@ -272,12 +297,7 @@ impl Observer for Comparison<'_> {
         {
             let message =
                 || format!("rank {} sends {given}, and rank {} receives it as {taken}", sent.at.rank, at.rank);
-            self.findings.add(
-                Fault { kind: "type-mismatch".into(), site, other: sent.at.site },
-                &[at.rank],
-                1,
-                message,
-            );
+            self.findings.add(Fault { rule: rules::TYPES, site, other: sent.at.site }, &[at.rank], 1, message);
         }
     }
 
@@ -287,7 +307,7 @@ impl Observer for Comparison<'_> {
             comm != 0 && self.is_compared(sent.at) && self.trace.process_of(peer).is_some_and(Process::is_whole);
         if let Some(site) = sent.at.site.filter(|_| is_sure) {
             let message = || format!("a message to rank {peer} (tag {tag}, {bytes} bytes) was never received");
-            self.findings.add(Fault { kind: "unreceived".into(), site, other: None }, &[sent.at.rank], 1, message);
+            self.findings.add(Fault { rule: rules::UNRECEIVED, site, other: None }, &[sent.at.rank], 1, message);
         }
     }
 }

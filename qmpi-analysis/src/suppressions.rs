@@ -1,0 +1,116 @@
+//! The findings that a user has asked not to see, such as a library's known leaks.
+
+use crate::sites::CallPath;
+use wildmatch::WildMatch;
+
+/// The kinds of finding, in the order in which a report lists them: a cause before what it leads to.
+pub const KINDS: [&str; 14] = [
+    "invalid-argument",
+    "life-cycle",
+    "thread-level",
+    "epoch",
+    "collective-mismatch",
+    "type-mismatch",
+    "deadlock",
+    "double-free",
+    "buffer-changed",
+    "overlap",
+    "potential-deadlock",
+    "unreceived",
+    "leak",
+    "race",
+];
+
+#[derive(Clone)]
+struct Suppression {
+    /// There is none for every kind.
+    kind: Option<&'static str>,
+    pattern: WildMatch,
+}
+
+/// The lines of some suppression files.
+#[derive(Clone, Default)]
+pub struct Suppressions(Vec<Suppression>);
+
+/// A line that is no suppression.
+#[derive(Debug, thiserror::Error)]
+#[error("line {line}: {why}")]
+pub struct BadLine {
+    line: usize,
+    why: String,
+}
+
+fn parse_line(line: &str) -> Result<Suppression, String> {
+    let unquoted = |text: &str| text.trim().trim_matches(['"', '\'']).to_owned();
+    let (kind, pattern) = line.split_once([':', ' ', '\t']).unwrap_or((line, ""));
+    let (kind, pattern) = (kind.to_lowercase().replace('_', "-"), unquoted(pattern.trim().trim_start_matches(':')));
+    let known = KINDS.into_iter().find(|known| *known == kind);
+    if known.is_none() && kind != "*" {
+        return Err(format!(
+            "`{kind}` is no kind of finding. The kinds are {}, and * stands for all",
+            KINDS.join(", ")
+        ));
+    }
+    if pattern.is_empty() {
+        return Err(format!("after `{kind}`, name a library, a function or a source file, or give * for everywhere"));
+    }
+    Ok(Suppression { kind: known, pattern: WildMatch::new_case_insensitive(&pattern) })
+}
+
+impl Suppression {
+    fn matches(&self, path: &CallPath) -> bool {
+        let names = path.frames.iter().flat_map(|frame| {
+            let place = frame.file.as_ref().zip(frame.line).map(|(file, line)| format!("{file}:{line}"));
+            // A C++ function is named without its parameters, and a library also without its ending.
+            let [bare, stem] = [(&frame.symbol, "("), (&frame.object, ".so")]
+                .map(|(name, end)| Some(name.as_ref()?.split_once(end)?.0.to_owned()));
+            [frame.symbol.clone(), frame.object.clone(), frame.file.clone(), frame.path.clone(), place, bare, stem]
+        });
+        names.flatten().chain([path.function.clone()]).any(|name| self.pattern.matches(&name))
+    }
+}
+
+impl Suppressions {
+    /// Adds those of one file. A line has a kind and a pattern, with a colon or spaces between them, and `#` begins a comment.
+    pub fn add(&mut self, text: &str) -> Result<(), BadLine> {
+        for (line, number) in text.lines().map(|line| line.split('#').next().unwrap_or_default().trim()).zip(1..) {
+            if !line.is_empty() {
+                self.0.push(parse_line(line).map_err(|why| BadLine { line: number, why })?);
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether there are none.
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// Whether every path to a finding's site is covered. A line that leaks through two libraries needs both named.
+    pub(crate) fn cover(&self, kind: &str, paths: &[&CallPath]) -> bool {
+        let of_kind = || self.0.iter().filter(|suppression| suppression.kind.is_none_or(|known| known == kind));
+        !paths.is_empty() && paths.iter().all(|path| of_kind().any(|suppression| suppression.matches(path)))
+    }
+}
+
+#[test]
+fn lines_are_read_as_people_type_them() {
+    let mut frame = crate::sites::Frame::named("ns::solve(int)".into());
+    (frame.object, frame.file, frame.line) = (Some("libsolver.so.3".into()), Some("cg.c".into()), Some(12));
+    let path = CallPath { function: "MPI_Comm_dup".into(), frames: vec![frame.into()] };
+    let covers = |text: &str| {
+        let mut suppressions = Suppressions::default();
+        suppressions.add(text).map(|()| suppressions.cover("leak", &[&path])).map_err(|bad| bad.line)
+    };
+    for text in [
+        "leak:libsolver",
+        " LEAK \t libSolver.so* # known\r\n",
+        "leak : cg.c:12",
+        "* 'ns::solve'",
+        "\nleak: mpi_comm_dup",
+    ] {
+        assert_eq!(covers(text), Ok(true), "{text}");
+    }
+    assert_eq!(["leak cg.c:1", "race *", "# leak *"].map(covers), [Ok(false); 3]);
+    assert_eq!(["leek *", "\nleak"].map(covers), [Err(1), Err(2)]);
+}
