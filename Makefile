@@ -7,7 +7,7 @@ NOT_ON_ARM := rust python mpi4py both_languages panic eztrace every_style otf2 t
 # These start a program without a launcher, and so without the emulator.
 NOT_ON_ARM += no_longer_fits a_bad_tool on_another_mpi for_another_mpi past_their_limits
 
-.PHONY: build demo test-quick test test-arm-short test-arm test-dist test-all bench fuzz dist lint
+.PHONY: build demo test-quick test test-arm-short test-arm test-dist test-all bench instructions fuzz dist lint
 
 build:
 	cargo build --release --locked --package qmpi-cli
@@ -46,6 +46,10 @@ bench: build
 	scripts/setup.sh bench
 	cargo build --release --locked --package qmpi-bench-tool
 	cargo run --release --locked --quiet --package xtask -- bench
+
+instructions:
+	cargo build --workspace --locked --bins --examples
+	target/debug/xtask bench instructions
 
 fuzz:
 	scripts/fuzz.sh

@@ -1,5 +1,5 @@
-/* calls MODE [COUNT [fastest]]: times one kind of call beside its bare twin, in turns, and prints both medians in
- * nanoseconds; or the fastest of many more turns. */
+/* calls MODE [COUNT [fastest | once]]: times one kind of call beside its bare twin, in turns, and prints both medians in
+ * nanoseconds; or the fastest of many more turns. With `once` it makes COUNT calls and prints nothing. */
 #define _GNU_SOURCE
 #include <mpi.h>
 #include <pthread.h>
@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
+#include <unistd.h>
 
 #ifdef __aarch64__
 #define READ_COUNTER() __asm__ volatile("mrs x9, cntvct_el0" ::: "x9")
@@ -27,6 +28,7 @@ enum { TURNS = 21, MANY_TURNS = 3000 };
 static long count;
 static int rank, key;
 static qmpi_target target;
+static MPI_Request unanswered, bare_unanswered;
 
 static double now(void) {
     struct timespec t;
@@ -60,6 +62,21 @@ LOOP(delivered, MPI_Isend(SELF, &r); MARK; PMPI_Recv(SELF, MPI_STATUS_IGNORE); M
 LOOP(bare_delivered, PMPI_Isend(SELF, &r); PMPI_Recv(SELF, MPI_STATUS_IGNORE); PMPI_Wait(&r, MPI_STATUS_IGNORE))
 LOOP(pingpong, if (!rank) MPI_Send(PEER); MPI_Recv(PEER, MPI_STATUS_IGNORE); if (rank) MPI_Send(PEER))
 LOOP(bare_pingpong, if (!rank) PMPI_Send(PEER); PMPI_Recv(PEER, MPI_STATUS_IGNORE); if (rank) PMPI_Send(PEER))
+LOOP(test, MPI_Test(&unanswered, data, MPI_STATUS_IGNORE))
+LOOP(bare_test, PMPI_Test(&bare_unanswered, data, MPI_STATUS_IGNORE))
+LOOP(iprobe, MPI_Iprobe(0, 2, WORLD, data, MPI_STATUS_IGNORE))
+LOOP(bare_iprobe, PMPI_Iprobe(0, 2, WORLD, data, MPI_STATUS_IGNORE))
+LOOP(datatype, MPI_Datatype t; MPI_Type_contiguous(2, MPI_INT, &t); MPI_Type_free(&t))
+LOOP(bare_datatype, MPI_Datatype t; PMPI_Type_contiguous(2, MPI_INT, &t); PMPI_Type_free(&t))
+#define HALO(prefix)                                                                                                  \
+    MPI_Request all[64];                                                                                              \
+    int room[32][2];                                                                                                  \
+    for (int k = 0; k < 32; k++) prefix##Irecv(room[k], 2, MPI_INT, 1 - rank, 0, WORLD, &all[k]);                     \
+    for (int k = 32; k < 64; k++) prefix##Isend(PEER, &all[k]);                                                       \
+    prefix##Waitall(64, all, MPI_STATUSES_IGNORE)
+#pragma GCC diagnostic ignored "-Wstringop-overflow" /* GCC takes MPICH's MPI_STATUSES_IGNORE for a short array. */
+LOOP(halo, HALO(MPI_))
+LOOP(bare_halo, HALO(PMPI_))
 
 /* A call 16 frames below the loop. Each of 100 callers gives it another path, with the same stack pointer. */
 #define FRAME(name, ...) __attribute__((noipa)) static void name(void) { __VA_ARGS__; __asm__ volatile(""); }
@@ -107,7 +124,8 @@ static const struct { const char *name; double (*subject)(void), (*bare)(void); 
     {"send", send, bare_send}, {"rank", comm_rank, bare_rank}, {"clocks", clocks, bare_rank}, {"control", control, bare_rank},
     {"pair", pair, bare_pair}, {"marked", marked, bare_pair}, {"crowded", marked, bare_pair}, {"delivered", delivered, bare_delivered},
     {"pingpong", pingpong, bare_pingpong}, {"threads", two_threads, send}, {"memory", send, bare_send},
-    {"deep", one_path, bare_one_path}, {"paths", many_paths, bare_many_paths},
+    {"deep", one_path, bare_one_path}, {"paths", many_paths, bare_many_paths}, {"test", test, bare_test},
+    {"iprobe", iprobe, bare_iprobe}, {"datatype", datatype, bare_datatype}, {"halo", halo, bare_halo},
 };
 
 int main(int argc, char **argv) {
@@ -126,12 +144,20 @@ int main(int argc, char **argv) {
     pin(rank);
     QMPI_Control_resolve("profile", &target);
     qmpi_key_create(ended, NULL, &key);
+    if (!strcmp(argv[1], "test")) {
+        MPI_Irecv(NULL, 0, MPI_INT, 0, 1, WORLD, &unanswered);
+        PMPI_Irecv(NULL, 0, MPI_INT, 0, 1, WORLD, &bare_unanswered);
+    }
+    for (size_t m = 0; argc > 3 && !strcmp(argv[3], "once") && m < sizeof modes / sizeof *modes; m++)
+        if (!strcmp(argv[1], modes[m].name)) modes[m].subject(), turns = 0;
+    /* A command from outside has come and gone by the time that the file is there. */
+    while (getenv("AFTER_FILE") && access(getenv("AFTER_FILE"), F_OK) != 0) usleep(1000), MPI_Comm_rank(WORLD, &rank);
     for (int i = 0; i < crowded; i++) {
         MPI_Isend(NULL, 0, MPI_INT, MPI_PROC_NULL, 0, WORLD, crowd + i);
         qmpi_attr_set(QMPI_KIND_REQUEST, crowd + i, key, NULL);
     }
     for (size_t m = 0; m < sizeof modes / sizeof *modes; m++) {
-        if (strcmp(argv[1], modes[m].name)) continue;
+        if (strcmp(argv[1], modes[m].name) || turns == 0) continue;
         for (int turn = 0; turn < turns; turn++) times[0][turn] = modes[m].subject(), times[1][turn] = modes[m].bare();
         for (int i = 0; i < 2; i++) qsort(times[i], turns, sizeof(double), ascending);
         if (!strcmp(argv[1], "memory")) {
@@ -142,5 +168,9 @@ int main(int argc, char **argv) {
         if (rank == 0) printf("%f %f\n", times[0][shown], times[1][shown]);
     }
     for (int i = 0; i < crowded; i++) MPI_Wait(crowd + i, MPI_STATUS_IGNORE);
+    if (!strcmp(argv[1], "test")) {
+        for (int i = 0; i < 2; i++) PMPI_Send(NULL, 0, MPI_INT, 0, 1, WORLD);
+        MPI_Wait(&unanswered, MPI_STATUS_IGNORE), PMPI_Wait(&bare_unanswered, MPI_STATUS_IGNORE);
+    }
     return MPI_Finalize();
 }

@@ -20,6 +20,8 @@ mod progress;
 
 pub mod words;
 
+pub mod suppressions;
+
 mod run;
 
 mod sites;
@@ -29,7 +31,6 @@ mod scan;
 mod replay;
 
 pub mod status;
-pub mod suppressions;
 
 pub mod report;
 

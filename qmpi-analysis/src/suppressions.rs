@@ -1,6 +1,5 @@
 //! The findings that a user has asked not to see, such as a library's known leaks.
 
-use crate::sites::CallPath;
 use wildmatch::WildMatch;
 
 /// The kinds of finding, in the order in which a report lists them: a cause before what it leads to.
@@ -57,19 +56,6 @@ fn parse_line(line: &str) -> Result<Suppression, String> {
     Ok(Suppression { kind: known, pattern: WildMatch::new_case_insensitive(&pattern) })
 }
 
-impl Suppression {
-    fn matches(&self, path: &CallPath) -> bool {
-        let names = path.frames.iter().flat_map(|frame| {
-            let place = frame.file.as_ref().zip(frame.line).map(|(file, line)| format!("{file}:{line}"));
-            // A C++ function is named without its parameters, and a library also without its ending.
-            let [bare, stem] = [(&frame.symbol, "("), (&frame.object, ".so")]
-                .map(|(name, end)| Some(name.as_ref()?.split_once(end)?.0.to_owned()));
-            [frame.symbol.clone(), frame.object.clone(), frame.file.clone(), frame.path.clone(), place, bare, stem]
-        });
-        names.flatten().chain([path.function.clone()]).any(|name| self.pattern.matches(&name))
-    }
-}
-
 impl Suppressions {
     /// Adds those of one file. A line has a kind and a pattern, with a colon or spaces between them, and `#` begins a comment.
     pub fn add(&mut self, text: &str) -> Result<(), BadLine> {
@@ -86,21 +72,19 @@ impl Suppressions {
         self.0.is_empty()
     }
 
-    /// Whether every path to a finding's site is covered. A line that leaks through two libraries needs both named.
-    pub(crate) fn cover(&self, kind: &str, paths: &[&CallPath]) -> bool {
-        let of_kind = || self.0.iter().filter(|suppression| suppression.kind.is_none_or(|known| known == kind));
-        !paths.is_empty() && paths.iter().all(|path| of_kind().any(|suppression| suppression.matches(path)))
+    /// Whether one of them is for this kind, and matches one of these names.
+    pub(crate) fn cover(&self, kind: &str, names: &[String]) -> bool {
+        let mut of_kind = self.0.iter().filter(|suppression| suppression.kind.is_none_or(|known| known == kind));
+        of_kind.any(|suppression| names.iter().any(|name| suppression.pattern.matches(name)))
     }
 }
 
 #[test]
 fn lines_are_read_as_people_type_them() {
-    let mut frame = crate::sites::Frame::named("ns::solve(int)".into());
-    (frame.object, frame.file, frame.line) = (Some("libsolver.so.3".into()), Some("cg.c".into()), Some(12));
-    let path = CallPath { function: "MPI_Comm_dup".into(), frames: vec![frame.into()] };
+    let names = ["ns::solve", "libsolver", "libsolver.so.3", "cg.c:12", "MPI_Comm_dup"].map(String::from);
     let covers = |text: &str| {
         let mut suppressions = Suppressions::default();
-        suppressions.add(text).map(|()| suppressions.cover("leak", &[&path])).map_err(|bad| bad.line)
+        suppressions.add(text).map(|()| suppressions.cover("leak", &names)).map_err(|bad| bad.line)
     };
     for text in [
         "leak:libsolver",

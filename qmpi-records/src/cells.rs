@@ -500,6 +500,23 @@ cells! {
         /// The index of each in the call's array of requests, or all ones if there is no array.
         indices[OPERATIONS_PER_CELL],
     }
+    /// A thread's latest [`Polls`](crate::polls::Polls), which may not be among its events yet.
+    26 LatestPolls {
+        /// The number of the log.
+        log,
+        /// The thread's number.
+        thread,
+        /// Their site.
+        site,
+        /// How many there are.
+        count,
+        /// When the call before the first returned.
+        after,
+        /// When the last returned.
+        until,
+        /// The ticks inside all of them.
+        inside,
+    }
 }
 
 /// Operations whose sizes have a histogram of their own, because their function does not tell their direction.

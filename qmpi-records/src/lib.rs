@@ -15,6 +15,7 @@ pub mod events;
 pub mod file;
 mod layout;
 mod peer;
+pub mod polls;
 mod reader;
 mod tool;
 mod twin;

@@ -75,3 +75,21 @@ fn a_trace_of_the_last_events_does_not_grow_with_the_job() {
     });
     assert!(long <= short + 64 && long < 2048, "{short} and {long} KiB");
 }
+
+#[test]
+fn a_million_empty_polls_take_little_room_and_keep_their_count_and_time_through_a_kill() {
+    for t in each_mpi() {
+        t.program("spinning").fails("qmpi run -q -t profile:trace -- $MPIEXEC -n 2 ./spinning probes");
+        let report: Value = serde_json::from_str(&t.run("qmpi report --ranks 0 --format json").out).unwrap();
+        let calls = by_function(&report["profile"], "calls");
+        assert_eq!(
+            [calls["MPI_Iprobe"], report["trace"]["calls"].as_u64().unwrap()],
+            [1_200_000, calls.values().sum()]
+        );
+        let [profiled, traced] =
+            ["profile", "trace"].map(|tool| report[tool]["rank_times"][0]["mpi_seconds"].as_f64().unwrap());
+        assert!((traced / profiled - 1.0).abs() < 0.01, "{traced} and {profiled} s on {}", t.mpi);
+        let bytes: u64 = t.run("cat qmpi-results/*/*.qrec | wc -c").out.trim().parse().unwrap();
+        assert!(bytes < 1 << 20, "{bytes} bytes on {}", t.mpi);
+    }
+}

@@ -7,6 +7,7 @@ mod causes;
 mod chain;
 mod cluster;
 mod data;
+mod direct;
 mod fortran;
 mod handles;
 mod hangs;

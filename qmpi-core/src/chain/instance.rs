@@ -69,6 +69,8 @@ pub struct Instance {
     pub wants: AtomicU32,
     /// The program has added it, so it was not named at launch.
     pub is_added: AtomicBool,
+    /// It is a PMPI tool that calls its neighbours' wrappers, or is called by them, and so cannot leave.
+    pub is_bound: AtomicBool,
     /// While it has left the chain: for each function, whether its link stays.
     staying: Mutex<Option<Vec<bool>>>,
     /// What takes its commands from outside the job, if it takes them on any thread.
@@ -98,6 +100,7 @@ impl Instance {
             control: AtomicPtr::default(),
             is_active: false.into(),
             wants: 0.into(),
+            is_bound: false.into(),
             is_added: false.into(),
             staying: Mutex::default(),
             outside_control: Mutex::default(),

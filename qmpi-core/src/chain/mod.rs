@@ -105,6 +105,18 @@ impl Chain {
         links(&self.heads[function.index()]).nth(1).is_some()
     }
 
+    /// The link between the application and MPI, if there is exactly one.
+    pub fn only_step(&self, function: Function) -> Option<Step> {
+        let mut all = links(&self.heads[function.index()]);
+        all.next().filter(|_| all.count() == 1).map(Step::of)
+    }
+
+    /// Whether anything stands between the tool at this position and MPI.
+    pub fn is_chained_after(&self, position: usize, function: Function) -> bool {
+        let is_later = |link: &&'static Link| Step::of(link).instance().is_none_or(|tool| tool.position > position);
+        links(&self.first_tools[function.index()]).filter(is_later).nth(1).is_some()
+    }
+
     /// Whether a service must see even a tool's own calls.
     pub fn is_serviced(&self, function: Function) -> bool {
         links(&self.first_services[function.index()]).nth(1).is_some()

@@ -142,6 +142,7 @@ impl Process {
             }
         }
         self.find_profilers(objects, caller);
+        self.place_pmpi_tools(objects);
         self.build_chains();
         self.attachment.is_ready.store(true, Release);
         self.publish_chains();

@@ -9,6 +9,7 @@
 
 mod arrival;
 mod attach;
+mod direct;
 mod exit;
 mod finish_guard;
 mod fortran;

@@ -106,6 +106,8 @@ pub struct LoadedObject {
     pub calls_mpi: AtomicBool,
     pub calls_dlsym: bool,
     pub tool_kind: OnceLock<ToolKind>,
+    /// Only the library of a PMPI tool that was named at launch has one.
+    pub place_in_chain: OnceLock<super::direct::PlaceInChain>,
     /// Its imports are as we last bound them.
     pub is_rebound: AtomicBool,
     /// It was the application's when it was last rebound.
@@ -155,6 +157,7 @@ impl LoadedObject {
             calls_mpi: calls_mpi.into(),
             calls_dlsym,
             tool_kind: OnceLock::new(),
+            place_in_chain: OnceLock::new(),
             is_rebound: false.into(),
             was_applications: false.into(),
             is_unloading: false.into(),

@@ -258,6 +258,12 @@ impl<'a> Importer<'a> {
         {
             return None;
         }
+        if import.kind == RelocationKind::JumpSlot
+            && let Some(target) = self.direct_target(import.imported)
+            && self.pmpi_tools_own(&import.imported.name()).is_none()
+        {
+            return Some(target);
+        }
         if self.party() == Party::Application { self.for_application(import) } else { self.for_others(import.imported) }
     }
 
@@ -305,7 +311,14 @@ impl Process {
 
     pub(super) fn rebind(&self, objects: &LoadedObjects, extent: Extent) {
         let importers = (0..objects.all().len()).map(|index| self.importer(objects, index));
-        let mut due: Vec<Importer> = importers.filter(|importer| importer.is_due(extent)).collect();
+        let mut due: Vec<Importer> = importers.clone().filter(|importer| importer.is_due(extent)).collect();
+        // A new object may be a Fortran binding, and then PMPI tools must no longer call MPI directly.
+        if !due.is_empty() {
+            due.extend(
+                importers
+                    .filter(|importer| importer.object().place_in_chain.get().is_some() && !importer.is_due(extent)),
+            );
+        }
         // The application comes last, because a Fortran call that is noted must find its gate.
         due.sort_by_key(|importer| importer.party() == Party::Application);
         for importer in due {

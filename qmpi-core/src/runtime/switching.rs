@@ -57,7 +57,10 @@ impl Process {
     pub fn outside_targets(&self, listener: &Instance) -> impl Iterator<Item = &'static Instance> {
         self.instances.active().filter(move |instance| {
             let is_allowed = listener.is_sites() || !instance.is_sites();
-            is_allowed && !instance.is_added.load(Relaxed) && instance.position != listener.position
+            is_allowed
+                && !instance.is_added.load(Relaxed)
+                && !instance.is_bound.load(Relaxed)
+                && instance.position != listener.position
         })
     }
 

@@ -88,6 +88,7 @@ impl Process {
     /// Fills a form's entries in the assembly's tables, and returns whether one has changed.
     fn fill_slots(&self, mpi: &Mpi, form: Form) -> bool {
         let straight_on = mpi.functions.next(form).filter(|_| !self.chain.is_chained(form.function()));
+        let straight_on = straight_on.or_else(|| self.direct_wrapper(mpi, form));
         let unserviced = mpi.functions.real(form).filter(|_| !self.chain.is_serviced(form.function()));
         replace(&DISPATCH.slots[form.index()], straight_on.unwrap_or_else(|| entry(form, Caller::Program)))
             | replace(&DISPATCH.unserviced[form.index()], unserviced.unwrap_or(0))
@@ -118,9 +119,11 @@ impl Process {
         let has_tools = !self.instances.is_empty();
         let interest =
             Interest { has_tools, wanted, may_watch_starts, is_watched: &is_watched, shares_paths: &shares_paths };
+        let has_pmpi_tools = instances.iter().any(|instance| instance.choice.file.style == qmpi_select::Style::Pmpi);
         let mut has_changed = false;
         for function in Function::all() {
-            self.chain.set(function, self.plan(mpi, function, &instances, &interest));
+            // A PMPI tool's own imports depend on what follows it.
+            has_changed |= self.chain.set(function, self.plan(mpi, function, &instances, &interest)) && has_pmpi_tools;
             for form in Form::all_of(function) {
                 has_changed |= self.fill_slots(mpi, form);
             }

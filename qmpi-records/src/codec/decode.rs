@@ -4,6 +4,7 @@ use super::{Context, Fields, LONG, kind, unzigzag};
 use crate::events::{
     Access, BLOCKING, Collective, Event, Meeting, Message, Opened, Part, Readers, RequestId, Sequence, Skipped,
 };
+use crate::polls::Polls;
 
 /// What one code and its numbers hold.
 #[derive(Debug, PartialEq)]
@@ -11,6 +12,8 @@ pub enum Decoded {
     Event(Event),
     /// The events that follow are for these.
     Readers(Readers),
+    /// It stands for two events each.
+    Polls(Polls),
     /// A later release has written it.
     Unknown,
 }
@@ -97,6 +100,12 @@ impl Context {
         Some(Event::Collective(collective, self.decode_request(bytes)?))
     }
 
+    fn decode_polls(bytes: &mut &[u8]) -> Option<Polls> {
+        let (site, count, after) = (number(bytes)?, number(bytes)?, number(bytes)?);
+        Some(Polls { site, count, after, until: after.checked_add(number(bytes)?)?, inside: number(bytes)? })
+            .filter(Polls::is_plausible)
+    }
+
     fn decode_skipped(kind: u8, bytes: &mut &[u8]) -> Option<Event> {
         let (comm, peer, tag) = (number(bytes)?, signed_number(bytes)?, signed_number(bytes)?);
         let sequence = match kind {
@@ -137,6 +146,7 @@ impl Context {
             kind::COLLECTIVE => self.decode_collective(bytes)?,
             kind::SKIPPED_COLLECTIVES..=kind::SKIPPED_RECEIVES => Self::decode_skipped(kind, bytes)?,
             kind::AWAITS..=kind::HEARS => return super::details::decode(kind, bytes),
+            kind::POLLS => return Self::decode_polls(bytes).map(Decoded::Polls),
             kind::READERS => return Some(Decoded::Readers(Readers::from_bits_retain(number(bytes)? as u8))),
             0 => return None,
             _ => return Some(Decoded::Unknown),

@@ -4,6 +4,7 @@ use super::{Context, Fields, kind, zigzag};
 use crate::events::{
     Access, BLOCKING, Collective, Event, Meeting, Message, Opened, Readers, RequestId, Sequence, Skipped,
 };
+use crate::polls::Polls;
 
 #[inline(always)]
 fn fields_of(message: Message) -> Fields {
@@ -61,6 +62,11 @@ impl Context {
     /// Says who the events from here on are for.
     pub fn encode_readers(readers: Readers, put: impl FnMut(u64)) -> u8 {
         put_all(kind::READERS, [readers.bits().into()], put)
+    }
+
+    /// Its times are whole, and later events count from the time before it.
+    pub fn encode_polls(Polls { site, count, after, until, inside }: Polls, put: impl FnMut(u64)) -> u8 {
+        put_all(kind::POLLS, [site, count, after, until - after, inside], put)
     }
 
     /// Hands the event's numbers to `put`, and returns the kind for its code.

@@ -54,6 +54,7 @@ mod kind {
     pub const TOUCH: u8 = 29;
     pub const EXPOSED: u8 = 30;
     pub const HEARS: u8 = 31;
+    pub const POLLS: u8 = 32;
 }
 
 const REMEMBERED_SITES: usize = 32;
@@ -72,6 +73,11 @@ pub struct Context {
 }
 
 impl Context {
+    /// That of the last event that has one.
+    pub fn tick(&self) -> u64 {
+        self.tick
+    }
+
     #[inline(always)]
     fn last_fields(&mut self, kind: u8) -> &mut Fields {
         &mut self.messages[self.site as usize % REMEMBERED_SITES]

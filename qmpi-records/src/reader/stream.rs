@@ -2,10 +2,12 @@
 
 use super::Records;
 use super::contents::{Lane, PartNumber};
+use crate::cells::LatestPolls;
 use crate::codec::{Context, Decoded, MAX_EVENT};
 use crate::events::{Event, Readers};
 use crate::layout::WORD;
-use std::collections::VecDeque;
+use crate::polls::Polls;
+use std::collections::{HashMap, VecDeque};
 use std::fs::File;
 use std::io;
 use std::ops::Range;
@@ -36,6 +38,13 @@ pub struct Stream {
     context: Box<Context>,
     /// In a ring, one for each of `parts`.
     ring_numbers: VecDeque<PartNumber>,
+    /// A run of polls, and those of its events that have yet to be given.
+    polls: Polls,
+    polls_left: Range<u64>,
+    /// The thread's latest run. It comes last, if nothing has been written since it began.
+    latest_polls: Option<Polls>,
+    /// The latest time of the parts that have been read, and of the runs.
+    last_tick: u64,
 }
 
 impl Records {
@@ -46,6 +55,12 @@ impl Records {
 
     /// One stream for each thread that has events. Each reads `buffer` bytes at a time.
     pub fn streams(&self, buffer: usize) -> impl Iterator<Item = Stream> {
+        let polls = |LatestPolls { thread, site, count, after, until, inside, .. }| {
+            (thread, Polls { site, count, after, until, inside })
+        };
+        let mut latest = HashMap::<u64, Polls>::from_iter(
+            self.all::<LatestPolls>().filter(|cell| cell.log == u64::from(self.log)).map(polls),
+        );
         self.contents.parts_of(self.log).map(move |(thread, parts)| {
             let ring = self.contents.ring_starts.get(&Lane { log: self.log, thread });
             Stream {
@@ -63,6 +78,12 @@ impl Records {
                 used: 0,
                 context: Box::default(),
                 ring_numbers: ring.map(|ring| ring.numbers.clone()).unwrap_or_default(),
+                polls: Polls::default(),
+                polls_left: 0..0,
+                latest_polls: latest
+                    .remove(&thread)
+                    .filter(|polls| polls.is_plausible() && self.reader == Readers::TRACE),
+                last_tick: 0,
             }
         })
     }
@@ -78,6 +99,7 @@ impl Stream {
             self.buffer.clear();
             if has_ended || part.is_empty() {
                 self.parts.pop_front();
+                self.last_tick = self.last_tick.max(self.context.tick());
                 if self.ring_numbers.pop_front().is_some() {
                     *self.context = Context::default();
                 }
@@ -102,9 +124,13 @@ impl Stream {
         Ok(false)
     }
 
+    fn begin_polls(&mut self, polls: Polls) {
+        (self.polls, self.polls_left, self.last_tick) = (polls, 0..2 * polls.count, polls.until);
+    }
+
     #[cold]
     fn give_up(&mut self) -> Option<Event> {
-        self.damaged = true;
+        (self.damaged, self.latest_polls) = (true, None);
         self.parts.clear();
         self.buffer.clear();
         self.used = 0;
@@ -118,11 +144,18 @@ impl Iterator for Stream {
     #[inline(always)]
     fn next(&mut self) -> Option<Event> {
         loop {
+            if let Some(index) = self.polls_left.next() {
+                return Some(self.polls.event(index));
+            }
             let has_whole_event = self.buffer.len() - self.used > MAX_EVENT && self.buffer[self.used] != 0;
             if !has_whole_event {
                 match self.refill() {
                     Ok(true) => {}
-                    Ok(false) => return None,
+                    Ok(false) => {
+                        let latest = self.latest_polls.take().filter(|polls| polls.after == self.last_tick)?;
+                        self.begin_polls(latest);
+                        continue;
+                    }
                     Err(_) => return self.give_up(),
                 }
             }
@@ -135,7 +168,8 @@ impl Iterator for Stream {
             self.used = self.buffer.len() - rest.len();
             match decoded {
                 Some(Decoded::Event(event)) if self.is_addressed => return Some(event),
-                Some(Decoded::Event(_) | Decoded::Unknown) => {}
+                Some(Decoded::Polls(polls)) if self.is_addressed => self.begin_polls(polls),
+                Some(Decoded::Event(_) | Decoded::Polls(_) | Decoded::Unknown) => {}
                 Some(Decoded::Readers(readers)) => self.is_addressed = readers.intersects(self.reader),
                 None => return self.give_up(),
             }

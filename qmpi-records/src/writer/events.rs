@@ -2,10 +2,11 @@
 
 use super::ring::{Keep, PartHeader, Ring};
 use super::{InstanceWriter, Segment, Writer};
-use crate::cells::{Flags, Instance, Live};
+use crate::cells::{Cell, Flags, Instance, LatestPolls, Live};
 use crate::codec::{Context, LONG, MAX_EVENT};
 use crate::events::{Event, Readers};
 use crate::layout::{BEFORE_EVENTS, BEFORE_RECAP, BLOCK, LARGEST_SEGMENT, SegmentHeader};
+use crate::polls::Polls;
 use std::collections::VecDeque;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU8, AtomicU64, Ordering::*};
@@ -106,6 +107,19 @@ pub struct EventWriter<'w> {
     written_regions: usize,
     /// For a ring's recaps.
     descriptions: VecDeque<Event>,
+    held: HeldPolls<'w>,
+}
+
+/// The trace's latest polls that found nothing. They are written when anything else is.
+#[derive(Default)]
+struct HeldPolls<'w> {
+    polls: Polls,
+    /// The writer's `next` when the run began. If that has moved, so has the thread.
+    position: usize,
+    /// When the poll that is in progress began, if that has not been written.
+    entered: Option<u64>,
+    /// It keeps the run through a kill.
+    cell: Option<&'w Live<LatestPolls>>,
 }
 
 /// Writes a number of seven bits a byte, and returns the address after it.
@@ -183,6 +197,7 @@ impl<'w> EventWriter<'w> {
             regions,
             written_regions: 0,
             descriptions,
+            held: HeldPolls::default(),
         }
     }
 
@@ -223,6 +238,7 @@ impl<'w> EventWriter<'w> {
     #[cold]
     #[inline(never)]
     fn prepare(&mut self, readers: Readers) -> bool {
+        self.write_held_polls();
         while readers.contains(Readers::TRACE)
             && let Some(&begin) = self.regions.get(self.written_regions)
         {
@@ -232,6 +248,59 @@ impl<'w> EventWriter<'w> {
             self.written_regions += 1;
         }
         self.make_room(readers)
+    }
+
+    fn write_held_polls(&mut self) {
+        let polls = std::mem::take(&mut self.held.polls);
+        if polls.count > 0 && self.make_room(Readers::TRACE) {
+            append!(self, |put| Context::encode_polls(polls, put));
+        }
+        if let Some(tick) = self.held.entered.take()
+            && self.make_room(Readers::TRACE)
+        {
+            append!(self, |put| self.context.encode(Event::Enter { site: polls.site, tick }, put));
+        }
+    }
+
+    /// For the trace, a call begins that may turn out to have found nothing.
+    #[inline(always)]
+    pub fn enter_poll(&mut self, site: u64, tick: u64) {
+        let held = &mut self.held;
+        if held.polls.site == site
+            && held.position == self.next
+            && held.entered.is_none()
+            && self.written_regions == self.regions.len()
+        {
+            (held.entered, self.addressed) = (Some(tick), Readers::empty());
+        } else {
+            self.write(Readers::TRACE, Event::Enter { site, tick });
+        }
+    }
+
+    /// Such a call has found nothing.
+    #[inline(always)]
+    pub fn leave_empty_poll(&mut self, site: u64, tick: u64) {
+        let held = &mut self.held;
+        if let Some(entered) = held.entered
+            && held.polls.add(entered, tick)
+        {
+            let (log, thread) = (self.log, self.thread);
+            let cell = *held
+                .cell
+                .get_or_insert_with(|| log.writer.cell(LatestPolls { log: log.number.into(), thread, ..Cell::zero() }));
+            if held.polls.count == 1 {
+                cell.count.set(0);
+                cell.site.set(site);
+                cell.after.set(held.polls.after);
+            }
+            cell.until.set(held.polls.until);
+            cell.inside.set(held.polls.inside);
+            cell.count.set(held.polls.count);
+            held.entered = None;
+        } else {
+            self.write(Readers::TRACE, Event::Leave { tick });
+            (self.held.polls, self.held.position) = (Polls::after(site, tick.max(self.context.tick())), self.next);
+        }
     }
 
     fn make_room(&mut self, readers: Readers) -> bool {

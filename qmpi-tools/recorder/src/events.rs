@@ -36,6 +36,16 @@ impl Events {
         self.stream.write(readers, event);
     }
 
+    #[inline(always)]
+    pub fn enter_poll(&mut self, site: u64, tick: u64) {
+        self.stream.enter_poll(site, tick);
+    }
+
+    #[inline(always)]
+    pub fn leave_empty_poll(&mut self, site: u64, tick: u64) {
+        self.stream.leave_empty_poll(site, tick);
+    }
+
     /// `write` for an event that later ones refer to.
     #[inline(never)]
     pub fn describe(&mut self, readers: Readers, event: Event) {

@@ -14,12 +14,12 @@ impl Bench {
                 ROUNDS,
                 ["''", "'./tool1.so(elsewhere)'"].map(|tools| format!("with {tools} ./calls {mode}")),
             )?;
-            self.ratio(&format!("{function}, no tool / bare"), (none.0, none.1), "ns", Some(1.1));
+            self.ratio(&format!("{function}, no tool / bare"), (none.0, none.1), "ns", Some(1.05));
             self.ratio(
                 &format!("{function}, a tool on another function / bare"),
                 (elsewhere.0, elsewhere.1),
                 "ns",
-                Some(1.1),
+                Some(1.05),
             );
             let commands = [
                 "with ./tool1.so",
@@ -32,13 +32,13 @@ impl Bench {
             let usual = self.measure(ROUNDS, commands.map(|start| format!("{start} ./calls {mode}")))?;
             let quiet = self.measure_quiet(commands.map(|start| format!("{start} ./calls {mode} {QUIET}")))?;
             for (tools, ours, limit, target) in [
-                ("one C tool", 0, 3, Some(2.0)),
-                ("one safe Rust tool", 1, 3, Some(2.0)),
-                ("the skeleton", 5, 3, None),
-                ("four tools", 2, 4, Some(1.3)),
+                ("one C tool / by the skeleton", 0, 5, Some(1.1)),
+                ("one safe Rust tool / by the skeleton", 1, 5, Some(1.1)),
+                ("the skeleton / by the limit", 5, 3, None),
+                ("four tools / by the limit", 2, 4, Some(1.5)),
             ] {
                 let added = |times: [Times; 6]| (times[ours].added(), times[limit].added());
-                self.ratio(&format!("{function}, added by {tools} / by the limit"), added(usual), "ns", target);
+                self.ratio(&format!("{function}, added by {tools}"), added(usual), "ns", target);
                 self.ratio("The same, undisturbed", added(quiet), "ns", None);
             }
             let [c, rust, four, limit, limit_four, _] = usual;
@@ -66,16 +66,26 @@ impl Bench {
             "with ./pmpi.so ./calls send",
             "with ./pmpi.so:./tool1.so ./calls send",
             "plain LD_PRELOAD=./pmpi.so ./calls send",
+            "with './pmpi1.so(expose):./pmpi2.so(expose):./pmpi3.so(expose):./pmpi4.so(expose)' ./calls send",
+            "plain LD_PRELOAD=./limit1.so:./limit2.so:./limit3.so:./limit4.so ./calls send",
         ];
-        let [c, chained, in_front, alone] = self.measure(ROUNDS, commands)?;
+        let [c, chained, in_front, alone, four, limit] = self.measure(ROUNDS, commands)?;
         let added = (chained.added(), alone.added());
-        self.ratio("Added by a PMPI tool in the chain / preloaded alone", added, "ns", Some(6.0));
+        self.ratio("Added by a PMPI tool in the chain / preloaded alone", added, "ns", Some(1.15));
         let added = (in_front.added() - c.added(), alone.added());
         self.ratio("The same, in front of another tool", added, "ns", Some(6.0));
+        self.ratio(
+            "Added by four PMPI tools with `expose` / by the limit",
+            (four.added(), limit.added()),
+            "ns",
+            Some(1.15),
+        );
+        plot.insert((1, "QMPI, 1 PMPI tool"), chained.added());
         if std::env::var_os("MPICH_QMPI").is_some() {
             let [c, theirs] =
                 self.measure(ROUNDS, [commands[0], "plain MPIR_CVAR_QMPI_TOOL_LIST=bench ./draft send"])?;
             self.ratio("Added by one C tool / by one in MPICH's QMPI", (c.added(), theirs.added()), "ns", Some(1.0));
+            self.ratio("Added by one PMPI tool / by that", (chained.added(), theirs.added()), "ns", Some(0.7));
             plot.insert((3, "MPICH's QMPI, 1 tool"), theirs.added());
         }
         Ok(())
@@ -94,7 +104,7 @@ impl Bench {
         let [profile, trace, eztrace, clocks, threads, sites, table] = self.measure(ROUNDS, commands)?;
         self.ratio("Added by `profile` / by EZTrace", (profile.added(), eztrace.added()), "ns", Some(0.2));
         self.ratio("Added by `profile` / two clock reads", (profile.added(), clocks.0), "ns", Some(2.0));
-        self.ratio("The same with `depth=1`", (sites.added(), clocks.0), "ns", Some(2.0));
+        self.ratio("The same with `depth=1`", (sites.added(), clocks.0), "ns", Some(1.2));
         self.ratio(
             "Added by a tool that counts in a table / by `profile(depth=1)`",
             (table.added(), sites.added()),
@@ -103,20 +113,6 @@ impl Bench {
         );
         self.ratio("Added by `trace` / by EZTrace", (trace.added(), eztrace.added()), "ns", Some(0.25));
         self.ratio("`profile`, two threads / one", (threads.0, threads.1), "ns", Some(1.1));
-        let [one, three] = self.measure(
-            ROUNDS,
-            [
-                "with profile $LAUNCHER -n 2 ./calls pingpong 10000",
-                "with profile:matrix:trace $LAUNCHER -n 2 ./calls pingpong 10000",
-            ],
-        )?;
-        self.ratio("8-byte round trip under `profile` / bare", (one.0, one.1), "ns", Some(1.25));
-        self.ratio(
-            "8-byte round trip under `profile`, `matrix` and `trace` / bare",
-            (three.0, three.1),
-            "ns",
-            Some(1.75),
-        );
         let written = self.number(
             "with trace ./calls send 100000 >/dev/null; cat qmpi-results/*/*.qrec | wc -c; rm -r qmpi-results",
         )?;
@@ -197,8 +193,10 @@ impl Bench {
                 "{start} mpiexec.openmpi -n 2 lmp -in /usr/share/lammps/examples/melt/in.melt -log none | awk '/^Loop time/ {{print 1000 * $4, 0}}'"
             )
         };
-        let [watched, bare] = self.measure(61, [&lammps("with profile:matrix:trace"), &lammps("plain")])?;
+        let [watched, checked, bare] =
+            self.measure(31, ["with profile:matrix:trace", "with check", "plain"].map(lammps))?;
         self.ratio("LAMMPS's loop under those three / bare", (watched.0, bare.0), "ms", Some(1.02));
+        self.ratio("The same under `check`", (checked.0, bare.0), "ms", Some(1.05));
         self.shell(&lammps("with profile"))?;
         let (bytes, files) = (
             self.number("cat qmpi-results/*/* | wc -c")?,

@@ -1,6 +1,8 @@
 //! `make bench`. Every figure is a ratio of medians from this one run, whose commands take turns.
 
 mod calls;
+mod instructions;
+mod observers;
 mod reports;
 
 use anyhow::{Result, ensure};
@@ -16,6 +18,7 @@ const BUILD: &str = r#"
     $C $B/calls.c -o calls -pthread; $MPIFC -O2 $B/calls.f90 -o fortran
     for n in 1 2 3 4; do
         COPY="$C -shared -fPIC -DOFFSET=\"$((n * 320))\" $B/tools.c"; $COPY -o tool$n.so; $COPY -DLIMIT -o limit$n.so
+        $COPY -DPMPI -o pmpi$n.so
     done
     $C -shared -fPIC -DPMPI $B/tools.c -o pmpi.so; $C -shared -fPIC -DSKELETON $B/tools.c -o skeleton.so
     $C -shared -fPIC -DTABLE $B/tools.c -o table.so
@@ -26,6 +29,8 @@ const BUILD: &str = r#"
 struct Bench {
     folder: PathBuf,
     preload: String,
+    /// A name that `scripts/mpi-env.sh` knows.
+    mpi: String,
     table: String,
 }
 
@@ -45,16 +50,26 @@ fn median(mut values: Vec<f64>) -> f64 {
 }
 
 impl Bench {
+    /// Builds the programs and the tools for an MPI, in a folder below `target`.
+    fn on(mpi: &str, folder: &str) -> Result<Bench> {
+        let folder = crate::root().join("target").join(folder);
+        std::fs::create_dir_all(&folder)?;
+        let mut bench = Bench { folder, preload: String::new(), mpi: mpi.into(), table: String::new() };
+        bench.preload = bench.shell(&format!("{BUILD}\nqmpi config --preload"))?.trim().into();
+        Ok(bench)
+    }
+
     /// In a command, `with LIST` puts the rest under those tools.
     fn shell(&self, command: &str) -> Result<String> {
-        let mpi = std::env::var("BENCH_MPI").unwrap_or("openmpi".into());
+        let mpi = &self.mpi;
         let script = format!(
             "source $ROOT/scripts/mpi-env.sh {mpi}; set -e; export OMPI_MCA_ess_singleton_isolated=1 EZTRACE_TRACE={mpi}
              with() {{ timeout 300 env QMPI_TOOLS=\"$1\" LD_PRELOAD=$PRELOAD \"${{@:2}}\"; }}
              plain() {{ timeout 300 env \"$@\"; }}
              EZTRACE=$MPI_LIBDIR/libeztrace-lib.so:$MPI_LIBDIR/libeztrace-{mpi}.so; {command}"
         );
-        let path = format!("{}/target/release:{}", crate::root().display(), std::env::var("PATH")?);
+        // The `qmpi` that was built with this program. Its libraries are optimised in every profile.
+        let path = format!("{}:{}", std::env::current_exe()?.with_file_name("").display(), std::env::var("PATH")?);
         let mut shell = Command::new("bash");
         shell
             .args(["-c", &script])
@@ -132,11 +147,12 @@ fn svg(bars: &BTreeMap<(u8, &str), f64>) -> Result<String> {
 
 /// Runs the named groups, or all, and leaves `table.md` and `plot.svg` in `target/bench`.
 pub fn run(groups: &[String]) -> Result<()> {
+    if groups == ["instructions"] {
+        return Bench::on("mpich", "bench/mpich")?.check_instructions();
+    }
     let table = "| What | Measured | Figure | Target | |\n|---|---|---|---|---|\n".to_owned();
     print!("{table}");
-    let mut bench = Bench { folder: crate::root().join("target/bench"), preload: String::new(), table };
-    std::fs::create_dir_all(&bench.folder)?;
-    bench.preload = bench.shell(&format!("{BUILD}\nqmpi config --preload"))?.trim().into();
+    let mut bench = Bench { table, ..Bench::on(&std::env::var("BENCH_MPI").unwrap_or("openmpi".into()), "bench")? };
     let is_wanted = |group: &str| groups.is_empty() || groups.iter().any(|wanted| wanted == group);
     if is_wanted("chain") {
         let mut plot = BTreeMap::new();
@@ -144,8 +160,10 @@ pub fn run(groups: &[String]) -> Result<()> {
         std::fs::write(bench.folder.join("plot.svg"), svg(&plot)?)?;
     }
     type Group = fn(&mut Bench) -> Result<()>;
-    let others: [(&str, Group); 6] = [
+    let others: [(&str, Group); 8] = [
         ("tools", Bench::tools),
+        ("observers", Bench::observers),
+        ("switching", Bench::switching),
         ("paths", Bench::paths),
         ("services", Bench::services),
         ("jobs", Bench::jobs),

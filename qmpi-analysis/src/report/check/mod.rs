@@ -12,7 +12,7 @@ pub use findings::{Finding, Severity};
 use super::about::About;
 use crate::replay::{At, CollectiveId, Matched, Observer, Process, Sent, Trace};
 use crate::run::RunFolder;
-use crate::sites::{SiteId, Sites};
+use crate::sites::{CallPath, SiteId, Sites};
 use crate::suppressions::KINDS;
 use comparison::Comparison;
 use findings::{Fault, Findings};
@@ -39,6 +39,17 @@ fn joins_worlds(trace: &Trace, sites: &Sites) -> bool {
     let joining = [F::COMM_SPAWN, F::COMM_SPAWN_MULTIPLE, F::COMM_ACCEPT, F::COMM_CONNECT, F::COMM_JOIN];
     trace.run.folders().iter().any(RunFolder::is_spawned)
         || sites.all.iter().any(|site| site.model.is_some_and(|function| joining.contains(&function)))
+}
+
+/// All that a suppression may name of a path. A C++ function is also named without its parameters, and a library without its ending.
+fn names_on(path: &CallPath) -> Vec<String> {
+    let names = path.frames.iter().flat_map(|frame| {
+        let place = frame.file.as_ref().zip(frame.line).map(|(file, line)| format!("{file}:{line}"));
+        let [bare, stem] = [(&frame.symbol, "("), (&frame.object, ".so")]
+            .map(|(name, end)| Some(name.as_ref()?.split_once(end)?.0.to_owned()));
+        [frame.symbol.clone(), frame.object.clone(), frame.file.clone(), frame.path.clone(), place, bare, stem]
+    });
+    names.flatten().chain([path.function.clone()]).collect()
 }
 
 /// The site of the last call that a process has made.
@@ -138,9 +149,13 @@ impl Check {
         let (before, suppressions) = (found.len(), &trace.run.suppressions);
         if !suppressions.is_empty() {
             let paths = sites.paths_by_site();
-            found.retain(|fault, _| {
-                !suppressions.cover(fault.rule.kind, paths.get(&fault.site).map_or(&[], Vec::as_slice))
-            });
+            // A line that leaks through two libraries needs both named.
+            let is_covered = |Fault { rule, site, .. }: &Fault| {
+                paths
+                    .get(site)
+                    .is_some_and(|paths| paths.iter().all(|path| suppressions.cover(rule.kind, &names_on(path))))
+            };
+            found.retain(|fault, _| !is_covered(fault));
         }
         let mut findings = Vec::from_iter(found.into_values());
         findings.sort_by_key(|Finding { kind, site, .. }| {

@@ -7,6 +7,7 @@ use crate::frontends;
 use qmpi_model::{Function, Kind, Shape, Traits};
 use qmpi_sdk::raw::{self, Call};
 use std::ffi::c_int;
+use std::sync::atomic::Ordering::Relaxed;
 
 /// A wrapper that is running on this thread, with the call that it was given.
 #[derive(Clone, Copy)]
@@ -100,7 +101,7 @@ fn take_other_call(chain: &Chain, call: &mut ValidCall) -> c_int {
     let error = if wrapper.exposes || replaces_init {
         call.inherit_from(original);
         call.replace_flags(Flags::empty());
-        frontends::submit(chain, wrapper.position, call)
+        frontends::submit(chain, wrapper.position.load(Relaxed), call)
     } else {
         if interception.awaits(call) {
             running.progress = Progress::Replaced;

@@ -20,6 +20,7 @@ use qmpi_sdk::{Error, Result};
 use qmpi_select::Style;
 use std::ffi::{c_int, c_void};
 use std::mem::offset_of;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 /// A link's state: the tool's wrappers of one function.
 struct Wrapper {
@@ -35,8 +36,8 @@ struct Wrapper {
     before_mpi: raw::Callback,
     /// The option `expose`.
     exposes: bool,
-    /// The tool's place in the chain.
-    position: usize,
+    /// The place in the chain of the tool, or of the last that it is bound to.
+    position: AtomicUsize,
     services: &'static Services,
 }
 
@@ -122,7 +123,7 @@ pub unsafe fn install(
             count_words: count_words.unwrap_or_default(),
             before_mpi: if exposes { callbacks.anywhere } else { callbacks.before_mpi },
             exposes,
-            position: instance.position,
+            position: instance.position.into(),
             services,
         };
         // SAFETY: the callback takes this function's `Wrapper`, which is never freed.
@@ -135,11 +136,36 @@ pub unsafe fn install(
     Ok(())
 }
 
+/// A PMPI tool's wrappers of one function.
+#[derive(Clone, Copy)]
+pub struct Wrappers(&'static Wrapper);
+
+impl Wrappers {
+    /// There are none in the step of another kind of tool, or of a service.
+    pub fn of(step: Step) -> Option<Wrappers> {
+        step.instance().filter(|tool| tool.choice.file.style == Style::Pmpi)?;
+        // SAFETY: `install` has made the state of a PMPI tool's step a `Wrapper` that is never freed.
+        Some(Wrappers(unsafe { &*(step.state() as *const Wrapper) }))
+    }
+
+    pub fn address(self, form: Form) -> Option<usize> {
+        Some(if form.is_large() { self.0.large } else { self.0.plain }).filter(|&address| address != 0)
+    }
+
+    /// If the tool's own calls are shown to others: the position after which those stand.
+    pub fn exposes_after(self) -> Option<usize> {
+        self.0.exposes.then(|| self.0.position.load(Relaxed))
+    }
+
+    /// The calls that come out of them have passed the tools up to this position too.
+    pub fn reach_to(self, position: usize) {
+        self.0.position.store(position, Relaxed);
+    }
+}
+
 /// The step to use if only MPI itself comes after this one. A PMPI tool has a shorter path there.
 pub fn step_before_mpi(step: Step) -> Step {
-    if step.instance().is_none_or(|tool| tool.choice.file.style != Style::Pmpi) {
-        return step;
-    }
-    // SAFETY: `install` has made the state of a PMPI tool's step a `Wrapper`, whose other callback takes it too.
-    unsafe { Step::new((*(step.state() as *const Wrapper)).before_mpi, step.state(), step.instance()) }
+    let Some(Wrappers(wrapper)) = Wrappers::of(step) else { return step };
+    // SAFETY: the wrapper's other callback takes the same state.
+    unsafe { Step::new(wrapper.before_mpi, step.state(), step.instance()) }
 }

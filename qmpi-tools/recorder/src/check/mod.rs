@@ -23,7 +23,7 @@ mod windows;
 use crate::member::Member;
 use crate::recorder::GroupState;
 use crate::sites::SiteId;
-use crate::tracer::{Descriptions, Traced, Tracer};
+use crate::tracer::{Descriptions, Traced, Tracer, transfer_of_starts};
 use arguments::{Arguments, Wrong};
 use buffers::{Buffers, Operation};
 use constants::Constants;
@@ -95,18 +95,6 @@ fn collective_datatype(call: &Call) -> Option<Handle> {
     let read = [Role::SendDatatype, Role::ReceiveDatatype].into_iter().filter(is_read);
     let role = read.max_by_key(|&role| function.parameter(role).is_some_and(|parameter| parameter.root_only))?;
     call.word(role).map(Handle)
-}
-
-/// What each start of the persistent request that a call makes will move.
-pub fn transfer_of_starts(call: &Call) -> Option<Transfer> {
-    let (function, blocking) = (call.function(), call.function().blocking());
-    if !function.is(Traits::PERSISTENT) || function.has(Role::Partitions) {
-        return None;
-    }
-    // SAFETY: the copy is only looked at, and the blocking function's inputs are the first of the persistent one's.
-    let mut started = unsafe { call.copy() };
-    started.raw_mut().function = blocking;
-    started.transfer(0)
 }
 
 impl Check {

@@ -10,6 +10,7 @@ mod while_off;
 
 use crate::current_call::outputs_shared_handle;
 use crate::events::Events;
+use crate::polling;
 use crate::recorder::GroupState;
 use crate::sites::SiteId;
 use meetings::Meetings;
@@ -47,6 +48,8 @@ pub struct Traced {
     probed: Readers,
     descriptions: Descriptions,
     pub request: RequestId,
+    /// That of a poll.
+    site: SiteId,
 }
 
 /// How a call has ended.
@@ -101,14 +104,17 @@ impl Tracer {
         let framed = if has_partner(function) || may_block(function) { readers } else { readers & Readers::TRACE };
         let probed = self.tags.of_probed(call, function);
         let (request, probed) = probed.map_or((BLOCKING, Readers::empty()), |tag| (tag.id, tag.readers));
-        Traced { readers, framed, probed, descriptions, request }
+        Traced { readers, framed, probed, descriptions, request, site: 0 }
     }
 
     /// Records that a call begins.
     #[inline(always)]
     pub fn enter(&self, events: &mut Events, call: &Call, entry: Entry, traced: &mut Traced) {
         let Entry { function, site, tick, transfer, numbered } = entry;
-        if !traced.framed.is_empty() {
+        if polling::is_poll(function) && traced.framed == Readers::TRACE {
+            traced.site = site;
+            events.enter_poll(site.into(), tick);
+        } else if !traced.framed.is_empty() {
             events.write(traced.framed, Event::Enter { site: site.into(), tick });
         }
         let needs_id = function.is(Traits::MAKES_REQUEST) || function.blocking() == Function::MPROBE;
@@ -228,7 +234,13 @@ impl Tracer {
         {
             events.write_rare(readers & Readers::TRACE, event);
         }
-        if !framed.is_empty() {
+        if polling::is_poll(function)
+            && framed == Readers::TRACE
+            && outcome.error == 0
+            && polling::has_found_nothing(call, function)
+        {
+            events.leave_empty_poll(traced.site.into(), tick);
+        } else if !framed.is_empty() {
             events.write(framed, Event::Leave { tick });
         }
     }
@@ -293,6 +305,18 @@ fn may_block(function: Function) -> bool {
         || (function.is(Traits::MAKES) && outputs_shared_handle(function))
 }
 
+/// What each start of the persistent request that a call makes will move.
+pub fn transfer_of_starts(call: &Call) -> Option<Transfer> {
+    let (function, blocking) = (call.function(), call.function().blocking());
+    if !function.is(Traits::PERSISTENT) || function.has(Role::Partitions) {
+        return None;
+    }
+    // SAFETY: the copy is only looked at, and the blocking function's inputs are the first of the persistent one's.
+    let mut started = unsafe { call.copy() };
+    started.raw_mut().function = blocking;
+    started.transfer(0)
+}
+
 /// Whether the members count or describe a function's calls even while they are away.
 pub fn is_followed_while_away(function: Function) -> bool {
     let frees_shared = || {
@@ -346,7 +370,7 @@ fn enter_collective(
     };
     let request = if call.function().is(Traits::NONBLOCKING) { traced.request } else { BLOCKING };
     // Making a persistent collective moves nothing, but its members must agree on what its starts will.
-    let of_starts = traced.readers.contains(Readers::CHECK).then(|| crate::check::transfer_of_starts(call)).flatten();
+    let of_starts = traced.readers.contains(Readers::CHECK).then(|| transfer_of_starts(call)).flatten();
     if let Some(Transfer { root, sent, received, .. }) = of_starts {
         let started = Collective { root, sent: sent as u64, received: received as u64, ..collective };
         events.write_rare(Readers::CHECK, Event::Collective(started, request));
