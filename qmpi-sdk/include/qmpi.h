@@ -907,6 +907,8 @@ const char *qmpi_tool_host_path(const qmpi_tool *tool);
 /* For a process that is about to end before MPI is up: makes the run's folder now, so that there is a host path, and gives the
  * rank and the size that the launcher has told. It fails once the program has begun to start MPI. */
 int qmpi_output_before_init(int *rank, int *size);
+/* Whether the program can make handles where no tool sees it, through PMPI_ or MPIX_ functions. */
+int qmpi_has_unseen_handles(void);
 
 /* Switching. Each of these may rebuild the chain, which takes milliseconds and the loader's lock. */
 

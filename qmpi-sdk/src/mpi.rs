@@ -67,6 +67,11 @@ pub fn request_transfer(request: Handle) -> Option<Transfer> {
     (unsafe { raw::qmpi_request_transfer(request, &mut transfer) } != 0).then_some(transfer)
 }
 
+/// Whether the program can make handles where no tool sees it, through `PMPI_` or `MPIX_` functions.
+pub fn has_unseen_handles() -> bool {
+    raw::qmpi_has_unseen_handles() != 0
+}
+
 /// Who made an object.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Origin {

@@ -274,6 +274,7 @@ unsafe extern "C-unwind" {
     pub fn qmpi_tool_position(tool: *const Tool) -> c_int;
     pub fn qmpi_tool_host_path(tool: *const Tool) -> *const c_char;
     pub fn qmpi_output_before_init(rank: *mut c_int, size: *mut c_int) -> c_int;
+    pub safe fn qmpi_has_unseen_handles() -> c_int;
     pub fn qmpi_tool_is_sites(tool: *const Tool) -> c_int;
     pub fn qmpi_tool_may_warn(tool: *const Tool) -> c_int;
     pub safe fn qmpi_escape_flag() -> *const c_int;

@@ -156,3 +156,14 @@ fn a_suppression_leaves_out_what_it_names_and_sarif_has_the_rest() {
         [&json!("my%20src/mistakes.c"), &json!(marked("overwritten"))]
     );
 }
+
+#[test]
+fn correct_programs_that_look_wrong_have_no_finding() {
+    for t in each_mpi() {
+        t.program("unusual");
+        for mode in ["cancel", "overtake", "unseen", "windows"] {
+            t.run(&format!("qmpi run -q -t check -- $MPIEXEC -n 3 ./unusual {mode}"));
+            assert_eq!(t.report()["check"]["findings"], json!([]), "{mode} on {}", t.mpi);
+        }
+    }
+}

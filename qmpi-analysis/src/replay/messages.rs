@@ -222,6 +222,11 @@ impl<T> MessageMatcher<T> {
         if let Some(&message) = self.sending.get(&Request { rank: at.rank, id: request }) {
             self.cancelled.insert(message);
         }
+        // If the request is freed, it is never told whether the receive has kept its place.
+        let posted = self.posted.get(&Request { rank: at.rank, id: request }).map(|posted| posted.channel);
+        if let Some(channel) = posted.filter(|channel| !channel.is_wildcard()) {
+            self.with_queue(channel, |queue| queue.is_raced = true);
+        }
     }
 
     /// A send has completed, or a receive was cancelled. The receive of a send-receive stays pending.

@@ -172,6 +172,11 @@ extern "C-unwind" fn qmpi_output_before_init(rank: Option<&mut c_int>, size: Opt
 }
 
 #[unsafe(no_mangle)]
+extern "C-unwind" fn qmpi_has_unseen_handles() -> c_int {
+    PROCESS.services.has_unseen_handles.load(std::sync::atomic::Ordering::Relaxed).into()
+}
+
+#[unsafe(no_mangle)]
 extern "C-unwind" fn qmpi_tool_position(tool: &Instance) -> c_int {
     tool.position as c_int
 }

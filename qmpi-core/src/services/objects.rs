@@ -213,6 +213,15 @@ impl Services {
         error
     }
 
+    /// The same for a constructor of datatypes, which programs may call for every message.
+    fn make_new_datatype(&self, call: &mut ValidCall, next: Next) -> c_int {
+        let error = next.pass(call);
+        if let Some(made) = self.mpi().filter(|_| error == 0).and_then(|mpi| call.variable(mpi, Role::NewDatatype)) {
+            self.objects.by_handle.insert((Kind::Type, made.get()), Object { handed_out: 1, ..Object::default() });
+        }
+        error
+    }
+
     fn free_object(&self, call: &mut ValidCall, next: Next) -> c_int {
         let Some(mpi) = self.mpi().filter(|_| !call.has(Flags::REPORTED)) else { return next.pass(call) };
         let (Some(freed), Some(variable)) = (call.function.parameter(Role::Freed), call.variable(mpi, Role::Freed))
@@ -220,6 +229,14 @@ impl Services {
             return next.pass(call);
         };
         let (kind, handle) = (freed.kind, variable.get());
+        // The most common free needs one look at the table.
+        let is_plain =
+            |object: &Object| object.handed_out == 1 && object.added_owners == 0 && object.attributes.is_none();
+        if kind == Kind::Type
+            && let Some((key, object)) = self.objects.by_handle.remove_if(&(kind, handle), |_, object| is_plain(object))
+        {
+            return self.pass_or_undo(call, next, || drop(self.objects.by_handle.insert(key, object)));
+        }
         let before = self.objects.by_handle.get(&(kind, handle)).map(|object| object.clone());
         let has_attributes = match self.objects.release(kind, handle) {
             Release::AddedOwner => {
@@ -264,6 +281,8 @@ impl Services {
             None
         } else if function.is(Traits::FREES) {
             Some(service_step!(self => Services, Services::free_object))
+        } else if function.is(Traits::MAKES) && function.has(Role::NewDatatype) && !is_getter(function, Kind::Type) {
+            Some(service_step!(self => Services, Services::make_new_datatype))
         } else {
             function.is(Traits::MAKES).then(|| service_step!(self => Services, Services::make_object))
         }

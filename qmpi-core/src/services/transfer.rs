@@ -31,15 +31,33 @@ fn portable_tag(mpi: &Mpi, tag: c_int) -> c_int {
 }
 
 impl Services {
-    /// A short cut for `MPI_Send`, `MPI_Recv` and their nonblocking forms: it answers for `MPI_PROC_NULL`, and for a
+    /// A short cut for `MPI_Send`, `MPI_Recv`, `MPI_Probe` and their nonblocking forms: it answers for `MPI_PROC_NULL`, and for a
     /// predefined datatype on the world, and returns whether it did.
     #[inline(always)]
     pub fn quick_transfer(&self, mpi: &Mpi, call: &ValidCall, transfer: &mut Transfer) -> bool {
         match call.function {
             Function::SEND | Function::ISEND => self.quick_leg(mpi, call, Function::SEND, Direction::Send, transfer),
             Function::RECV | Function::IRECV => self.quick_leg(mpi, call, Function::RECV, Direction::Receive, transfer),
+            Function::IPROBE | Function::PROBE => self.quick_probe(mpi, call, transfer),
             _ => false,
         }
+    }
+
+    /// A loop may probe millions of times.
+    #[inline(always)]
+    fn quick_probe(&self, mpi: &Mpi, call: &ValidCall, transfer: &mut Transfer) -> bool {
+        let word = |role| Function::PROBE.position(role).map_or(0, |position| call.args[position]);
+        let (rank, is_any) = (word(Role::Source), word(Role::Source) as c_int == mpi.any_source);
+        let is_quick = Handle(word(Role::Comm)) == mpi.comm_world && (is_any || rank < self.life.world_size() as u64);
+        if is_quick {
+            *transfer = Transfer { comm_id: WORLD_COMM_ID, ..Transfer::none(call.function) };
+            let (peer, tag) = (
+                if is_any { raw::RANK_ANY } else { rank as c_int },
+                portable_tag(mpi, word(Role::ReceiveTag) as c_int),
+            );
+            Leg { peer, tag, bytes: 0 }.put(Direction::Receive, transfer);
+        }
+        is_quick
     }
 
     /// The call's arguments begin like those of `like`, which is known as we are compiled.

@@ -11,6 +11,8 @@ use std::collections::VecDeque;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU8, AtomicU64, Ordering::*};
 
+/// No event is for these readers, so the next one takes the slow way.
+const TO_PREPARE: Readers = Readers::from_bits_retain(0x80);
 /// The length of a thread's first part, in bytes.
 const FIRST_PART: u64 = 16 << 10;
 /// A recap describes this many communicators, windows and files: those that were described last. With the deepest regions,
@@ -271,7 +273,7 @@ impl<'w> EventWriter<'w> {
             && held.entered.is_none()
             && self.written_regions == self.regions.len()
         {
-            (held.entered, self.addressed) = (Some(tick), Readers::empty());
+            (held.entered, self.addressed) = (Some(tick), TO_PREPARE);
         } else {
             self.write(Readers::TRACE, Event::Enter { site, tick });
         }
@@ -348,7 +350,7 @@ impl<'w> EventWriter<'w> {
     /// The same, but only if the trace gets an event before the region ends.
     pub fn begin_region_lazily(&mut self, region: u64, tick: u64) {
         self.regions.push(Event::RegionBegin { region, tick });
-        self.addressed = Readers::empty();
+        self.addressed = TO_PREPARE;
     }
 
     /// The innermost region ends.

@@ -45,7 +45,9 @@ impl CurrentCall {
         cell.members.set(0);
         if let Some(transfer) = transfer.filter(|_| !function.is(Traits::COLLECTIVE)) {
             cell.count.set(self.add_peers(0, transfer));
-        } else if function.is(Traits::COMPLETES | Traits::COLLECTIVE | Traits::MAKES | Traits::LIFE_CYCLE) {
+        } else if function.is(Traits::COMPLETES | Traits::COLLECTIVE | Traits::MAKES | Traits::LIFE_CYCLE)
+            && !function.is_poll()
+        {
             self.enter_others(call);
         }
         cell.site.set(site.into());

@@ -36,11 +36,12 @@ pub fn has_found_nothing(call: &Call, function: Function) -> bool {
     answer.and_then(|answer| unsafe { (answer as *const i32).as_ref() }) == Some(&0)
 }
 
-/// For an `MPI_Test` that has not run.
-#[inline(never)]
+/// For an `MPI_Test` that has not run. The low half of a handle tells, however wide it is.
+#[inline(always)]
 pub fn tests_nothing(call: &Call) -> bool {
-    static NULL: LazyLock<Option<i64>> = LazyLock::new(|| mpi::constant(c"MPI_REQUEST_NULL"));
-    call.values_of(Role::Requests).next() == *NULL
+    static NULL: LazyLock<Option<u32>> = LazyLock::new(|| mpi::constant(c"MPI_REQUEST_NULL").map(|null| null as u32));
+    // SAFETY: the argument is null or points to a handle, which has at least 32 bits.
+    call.word(Role::Requests).and_then(|variable| unsafe { (variable as *const u32).as_ref() }).copied() == *NULL
 }
 
 struct Reading {

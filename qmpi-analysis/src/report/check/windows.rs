@@ -79,16 +79,36 @@ struct Part {
     shared: Span<Meeting>,
     /// By the origin's world rank and the number of its epoch, until the owner says which of its own that was.
     started: FxHashMap<(u32, u64), Vec<Access>>,
-    /// Keyed by when the exposure epoch ended.
-    exposed: Span<i64>,
+    /// Keyed by the owner's [`Knowledge::hearings`].
+    exposed: Span<u64>,
 }
 
 pub struct Windows<'a> {
     trace: &'a Trace<'a>,
     pub findings: Findings<'a>,
     parts: FxHashMap<WindowPart, Part>,
-    /// By rank: the collective since which it cannot have learnt anything of others.
-    quiet_since: FxHashMap<u32, Meeting>,
+    /// By rank.
+    knowledge: FxHashMap<u32, Knowledge>,
+}
+
+/// What a rank may have learnt of the others.
+#[derive(Default)]
+struct Knowledge {
+    /// The last collective that it has entered.
+    latest: Option<Meeting>,
+    /// It cannot have learnt anything since.
+    is_quiet: bool,
+    /// A rank that had left this collective has written into its memory, before it had come there itself.
+    told_after: Option<Meeting>,
+    /// It grows with each call that ends an exposure epoch, and with some others.
+    hearings: u64,
+}
+
+impl Knowledge {
+    fn enter(&mut self, meeting: Meeting) {
+        (self.latest, self.is_quiet) = (Some(meeting), self.told_after.is_none());
+        self.told_after.take_if(|told| *told == meeting);
+    }
 }
 
 fn report_conflict(findings: &mut Findings, owner: u32, access: &Access, earlier: Option<Access>) {
@@ -118,7 +138,7 @@ fn report_conflict(findings: &mut Findings, owner: u32, access: &Access, earlier
 
 impl<'a> Windows<'a> {
     pub fn new(trace: &'a Trace<'a>, findings: Findings<'a>) -> Windows<'a> {
-        Windows { trace, findings, parts: FxHashMap::default(), quiet_since: FxHashMap::default() }
+        Windows { trace, findings, parts: FxHashMap::default(), knowledge: FxHashMap::default() }
     }
 
     fn touch(&mut self, rank: u32, site: SiteId, touch: Touch) {
@@ -138,9 +158,11 @@ impl<'a> Windows<'a> {
         }
         let own = part.by_origin.entry(rank).or_default().of(touch.completions).add(&access, |_| true);
         let is_others = |other: &Access| other.rank != rank;
-        let others = match (touch.epoch, self.quiet_since.get(&rank)) {
+        let origin = self.knowledge.entry(rank).or_default();
+        let latest = origin.latest;
+        let others = match (touch.epoch, latest.filter(|_| origin.is_quiet)) {
             (Epoch::Fence(count), _) if count >= part.fenced.key => part.fenced.of(count).add(&access, is_others),
-            (Epoch::Shared, Some(&meeting)) => part.shared.of(meeting).add(&access, is_others),
+            (Epoch::Shared, Some(meeting)) => part.shared.of(meeting).add(&access, is_others),
             (Epoch::Started(number), _) => {
                 let kept = part.started.entry((rank, number)).or_default();
                 kept.extend((kept.len() < MAX_ACCESSES).then(|| access.clone()));
@@ -151,18 +173,21 @@ impl<'a> Windows<'a> {
         report_conflict(&mut self.findings, owner, &access, own.or(others));
         // An origin learns from what it reads, and a target from what is written into its memory.
         if !matches!(touch.effect, Effect::Writes | Effect::Updates) {
-            self.quiet_since.remove(&rank);
+            origin.is_quiet = false;
         }
         if !matches!(touch.effect, Effect::Reads | Effect::Fetches) {
-            self.quiet_since.remove(&owner);
+            let target = self.knowledge.entry(owner).or_default();
+            (target.is_quiet, target.told_after) =
+                (false, latest.filter(|_| latest != target.latest).or(target.told_after));
         }
     }
 
-    fn end_exposure(&mut self, time: i64, target: WindowPart, origin: u32, number: u64) {
+    fn end_exposure(&mut self, rank: u32, target: WindowPart, origin: u32, number: u64) {
+        let hearings = self.knowledge.entry(rank).or_default().hearings;
         let origin = self.parts.get(&WindowPart { rank: origin, ..target }).map(|part| part.owner);
         let Some((origin, part)) = origin.zip(self.parts.get_mut(&target)) else { return };
         for access in part.started.remove(&(origin, number)).unwrap_or_default() {
-            let earlier = part.exposed.of(time).add(&access, |other| other.rank != origin);
+            let earlier = part.exposed.of(hearings).add(&access, |other| other.rank != origin);
             report_conflict(&mut self.findings, part.owner, &access, earlier);
         }
     }
@@ -179,17 +204,21 @@ impl<'a> Windows<'a> {
             }
             (Event::Detail(Detail::Touch(touch)), Some(site)) => self.touch(at.rank, site, touch),
             (Event::Detail(Detail::Exposed { part, origin, number }), _) => {
-                self.end_exposure(at.time, part, origin, number)
+                self.end_exposure(at.rank, part, origin, number)
             }
             (Event::Meeting(meeting, BLOCKING), _) => {
-                self.quiet_since.insert(at.rank, (meeting.series, meeting.number));
+                self.knowledge.entry(at.rank).or_default().enter((meeting.series, meeting.number));
             }
             (Event::Collective(call, BLOCKING), _) if call.comm != 0 => {
-                self.quiet_since.insert(at.rank, (call.comm, call.number));
+                self.knowledge.entry(at.rank).or_default().enter((call.comm, call.number));
             }
             (Event::Enter { .. } | Event::Leave { .. } | Event::Member { .. } | Event::Detail(Detail::Block(_)), _) => {
             }
-            _ => drop(self.quiet_since.remove(&at.rank)),
+            _ => {
+                let knowledge = self.knowledge.entry(at.rank).or_default();
+                knowledge.is_quiet = false;
+                knowledge.hearings += u64::from(*event == Event::Detail(Detail::Hears));
+            }
         }
     }
 }

@@ -90,7 +90,7 @@ impl Arguments<'_> {
             Some(Unusable::Freed { made, freed }) => {
                 // Only the leaders read `peer_comm`, and a datatype is not read for no elements.
                 let is_read = parameter.shape == Shape::Value && name != "peer_comm" && !self.is_without_elements();
-                let is_gone = lifetimes.is_some_and(|lifetimes| lifetimes.is_surely_gone(kind, handle));
+                let is_gone = !qmpi_sdk::mpi::has_unseen_handles();
                 (
                     &rules::FREED_HANDLE,
                     format!("`{name}` is a {} that has been freed", noun(kind)),

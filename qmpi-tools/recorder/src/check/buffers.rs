@@ -128,7 +128,7 @@ impl Buffers {
             }
             let count = *receiving.started.entry(site).and_modify(|count| *count = count.wrapping_add(1)).or_default();
             drop(receiving);
-            if active.is_listed && operation.lands_once && (count < SAMPLING || count % SAMPLING == 0) {
+            if active.is_listed && operation.lands_once && (count < SAMPLING || count.is_multiple_of(SAMPLING)) {
                 active.landing = Landing::of(first);
             }
         }

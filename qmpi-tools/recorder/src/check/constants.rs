@@ -31,11 +31,15 @@ pub fn value(name: &CStr) -> i64 {
     mpi::constant(name).unwrap_or(i64::MIN)
 }
 
-/// Whether `MPI_Init` has been called.
+/// Whether the world is up. A session may outlive it.
 pub fn has_world() -> bool {
-    let mut flag = 0i32;
-    // SAFETY: the call is allowed at any time, and writes our own int.
-    unsafe { mpi::call(args::Initialized { flag: Address::of_output(&mut flag) }) }.is_ok() && flag != 0
+    let [mut has_begun, mut has_ended] = [0i32; 2];
+    // SAFETY: both calls are allowed at any time, and write our own ints.
+    unsafe {
+        let begun = mpi::call(args::Initialized { flag: Address::of_output(&mut has_begun) });
+        let ended = mpi::call(args::Finalized { flag: Address::of_output(&mut has_ended) });
+        begun.and(ended).is_ok() && has_begun != 0 && has_ended == 0
+    }
 }
 
 impl Constants {

@@ -56,9 +56,8 @@ impl Datatypes {
         // Threads that describe one datatype at once would replace each other's attribute.
         static DESCRIBING: parking_lot::Mutex<()> = parking_lot::Mutex::new(());
         // SAFETY: the attribute is our box, which lives as long as the datatype; the program is passing that to MPI.
-        let known = |datatype| {
-            self.key.get(Kind::Type, datatype).map(|value| value.map(|value| unsafe { &*(value as *const Described) }))
-        };
+        let unbox = |value: usize| unsafe { &*(value as *const Described) };
+        let known = |datatype| self.key.get(Kind::Type, datatype).map(|value| value.map(unbox));
         if let Some(described) = known(datatype).ok()? {
             return Some(described);
         }

@@ -17,8 +17,8 @@ const MAX_UNUSABLE: usize = 1 << 14;
 pub enum Freeing {
     /// Of a handle that was made at this site.
     Followed { kind: Kind, handle: Handle, made: u32 },
-    /// Of a null handle. The finding is withdrawn if the call succeeds.
-    Null(Counted),
+    /// Of a null handle, or of one that may have been made again past QMPI. The finding is withdrawn if the call succeeds.
+    Doubtful(Counted),
 }
 
 /// Why a handle cannot be used, with the sites that have to do with that. One that is not known is 0.
@@ -82,11 +82,6 @@ impl Lifetimes {
         self.unusable.lock().get(&(kind, handle)).copied()
     }
 
-    /// Whether the core too knows that there is no such object. A program may make handles where no tool sees it.
-    pub fn is_surely_gone(&self, kind: Kind, handle: Handle) -> bool {
-        self.key.get().is_some_and(|key| key.get(kind, handle).is_err())
-    }
-
     fn remember(&self, kind: Kind, handle: Handle, why: Unusable) {
         let mut unusable = self.unusable.lock();
         if unusable.len() >= MAX_UNUSABLE {
@@ -101,8 +96,8 @@ impl Lifetimes {
         let handle = call.handles(kind).next()?;
         if let Some(Unusable::Freed { made, .. }) = self.unusable(kind, handle) {
             let what = || format!("the {} made here is freed twice", noun(kind));
-            self.findings.add(rules::DOUBLE_FREE.at(made).with(site), what);
-            return None;
+            let finding = self.findings.add(rules::DOUBLE_FREE.at(made).with(site), what);
+            return mpi::has_unseen_handles().then_some(Freeing::Doubtful(finding));
         }
         if let Ok(Some(made)) = self.key.get()?.get(kind, handle) {
             return Some(Freeing::Followed { kind, handle, made: made as u32 });
@@ -112,7 +107,7 @@ impl Lifetimes {
             return None;
         }
         let what = || format!("this frees a null {}: was it freed before?", noun(kind));
-        Some(Freeing::Null(self.findings.add(rules::DOUBLE_FREE.at(site), what)))
+        Some(Freeing::Doubtful(self.findings.add(rules::DOUBLE_FREE.at(site), what)))
     }
 
     fn follow(&self, kind: Kind, mut handle: Handle, site: u32) {
@@ -148,7 +143,7 @@ impl Lifetimes {
     pub fn after(&self, call: &Call, site: u32, freeing: Option<Freeing>) {
         let function = call.function();
         match freeing {
-            Some(Freeing::Null(finding)) => self.findings.withdraw(finding),
+            Some(Freeing::Doubtful(finding)) => self.findings.withdraw(finding),
             Some(Freeing::Followed { kind, handle, .. }) => {
                 if let Some(Unusable::Freed { freed, .. }) = self.unusable.lock().get_mut(&(kind, handle)) {
                     *freed = site;

@@ -222,8 +222,6 @@ impl Check {
             details = self.awaited(call);
         } else if function == Function::BSEND_INIT || function == Function::PSEND_INIT {
             details.push(Detail::NeedsNoReceive(traced.request));
-        } else if function == Function::FINALIZE {
-            self.windows.before_finalize(site);
         }
         self.tracer.write_details(details);
         let Some(transfer) = transfer.filter(|_| function.is(Traits::MOVES_DATA)) else { return };
@@ -231,8 +229,13 @@ impl Check {
             if function.is(Traits::NONBLOCKING) {
                 self.buffers.keep_clear(call, transfer, Direction::Send, datatypes, site);
             }
-            checked.making =
-                Some(self.requests.begin(function, Operation::of(call, transfer, datatypes), transfer, site));
+            // A flush completes a one-sided call too, whenever its request is waited for.
+            let operation = if function.is(Traits::ONE_SIDED) {
+                Operation::default()
+            } else {
+                Operation::of(call, transfer, datatypes)
+            };
+            checked.making = Some(self.requests.begin(function, operation, transfer, site));
         } else if !function.is(Traits::ONE_SIDED) {
             Direction::BOTH
                 .into_iter()
@@ -260,6 +263,7 @@ impl Check {
             (Arguments { call, transfer, constants: self.constants(), datatypes: &self.datatypes, lifetimes }).verdict()
         {
             checked.doubt = self.report(wrong, site);
+            self.tracer.write_details(vec![Detail::Hears]);
             return checked;
         }
         if let Some(transfer) =
@@ -291,7 +295,9 @@ impl Check {
         } else if !function.is(Traits::MAKES_REQUEST) {
             self.requests.after(call, has_succeeded);
         }
-        if function.has(Role::Window) {
+        if function == Function::FINALIZE {
+            self.windows.after_finalize(site);
+        } else if function.has(Role::Window) {
             self.tracer.write_details(self.windows.after(call, site, has_succeeded));
         } else if let Some((part, size)) = self.tracer.window_being_made(call).filter(|_| has_succeeded) {
             call.made().for_each(|(_, handle)| self.windows.add(handle, part, size));

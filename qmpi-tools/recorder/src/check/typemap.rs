@@ -154,7 +154,7 @@ mod tests {
     use super::*;
 
     fn int() -> Runs {
-        Runs { first: Vec::from([0..4]), has_more: false }
+        Runs { first: Vec::from_iter(Some(0..4)), has_more: false }
     }
 
     #[test]
@@ -170,6 +170,6 @@ mod tests {
     fn a_subarray_follows_the_order_of_its_language() {
         let element = Typemap { size: 4, extent: 4, true_bounds: 0..4, runs: int() };
         let runs = |is_fortran| subarray(&element, &[2, 0, 3, 4, 1, 2, 1, 1], is_fortran).unwrap().first;
-        assert_eq!([runs(false), runs(true)], [Vec::from([20..28]), vec![16..20, 28..32]]);
+        assert_eq!([runs(false), runs(true)], [Vec::from_iter(Some(20..28)), vec![16..20, 28..32]]);
     }
 }

@@ -149,7 +149,8 @@ impl Windows {
         self.findings.add(rule.at(site).with(other), || what.into());
     }
 
-    pub fn before_finalize(&self, site: u32) {
+    /// The callbacks that it runs may still close epochs.
+    pub fn after_finalize(&self, site: u32) {
         for refusal in self.all.lock().values().filter_map(|window| window.epochs.allows(&Step::Free).err()) {
             self.report(refusal, site);
         }
