@@ -2,8 +2,8 @@
 
 use wildmatch::WildMatch;
 
-/// The kinds of finding, in the order in which a report lists them: a cause before what it leads to.
-pub const KINDS: [&str; 14] = [
+/// The kinds of finding.
+const KINDS: [&str; 14] = [
     "invalid-argument",
     "life-cycle",
     "thread-level",

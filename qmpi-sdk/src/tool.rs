@@ -184,6 +184,8 @@ fn interceptor<T: Tool>(function: Function) -> raw::Callback {
         Function::ISEND => intercept::<T, { Function::ISEND.0 }>,
         Function::IRECV => intercept::<T, { Function::IRECV.0 }>,
         Function::WAIT => intercept::<T, { Function::WAIT.0 }>,
+        Function::TEST => intercept::<T, { Function::TEST.0 }>,
+        Function::IPROBE => intercept::<T, { Function::IPROBE.0 }>,
         _ if function.returns() == Kind::Error => intercept::<T, ANY>,
         _ => intercept::<T, ANY_WITH_VALUE>,
     }

@@ -91,7 +91,7 @@ fn a_collective_with_another_datatype_or_too_few_ranks_is_found() {
             .says(&["the datatype differs", "only 1 of the communicator's 2 ranks"]);
         assert_eq!(
             columns(&t.report()["check"]["findings"], &["line"]),
-            json!([[line("gathered as another type")], [line("lonely")]])
+            json!([[line("truncated, and so received")], [line("gathered as another type")], [line("lonely")]])
         );
     }
 }

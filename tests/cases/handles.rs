@@ -16,7 +16,9 @@ fn the_examples_and_the_model_hold_with_and_without_tools() {
         for (name, ranks, phrase) in cases {
             t.program(name).run(&format!("$MPIEXEC -n {ranks} env LD_PRELOAD=$PRELOAD ./{name}")).says(&[phrase]);
             t.run(&format!("qmpi run {OBSERVERS} -- $MPIEXEC -n {ranks} ./{name}")).says(&[phrase]);
-            assert_eq!(t.report()["check"]["findings"], json!([]), "{name} on {}", t.mpi);
+            // The first shows a request that completes with an error, by a receive that is too small.
+            let expected = if name == "completion" { json!([["invalid-argument"]]) } else { json!([]) };
+            assert_eq!(columns(&t.report()["check"]["findings"], &["kind"]), expected, "{name} on {}", t.mpi);
         }
         t.run("$MPIEXEC -n 1 env LD_PRELOAD=$PRELOAD ./stand_ins behind").says(&["each was completed once"]);
     }

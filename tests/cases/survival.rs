@@ -24,7 +24,7 @@ fn a_truncated_receive_has_taken_its_message_however_its_handler_ends() {
             t.run(&format!("qmpi run {OBSERVERS} -- $MPIEXEC -n 2 ./survivor {call} {way}"))
                 .says(&["rank 1: 1 errors"]);
             let (report, context) = (t.report(), format!("{call} {way} on {}", t.mpi));
-            assert_eq!(report["check"]["findings"], json!([]), "{context}");
+            assert_eq!(columns(&report["check"]["findings"], &["kind"]), json!([["invalid-argument"]]), "{context}");
             let waits = report["trace"]["waits"].as_array().unwrap();
             let late = waits.iter().find(|wait| wait["line"] == line_of("survivor.cpp", "the late receive"));
             assert!(late.is_some_and(|wait| wait["kind"] == "late_sender"), "{context}: {waits:?}");
@@ -37,10 +37,11 @@ fn a_truncated_receive_has_taken_its_message_however_its_handler_ends() {
 fn a_free_that_fails_has_freed_nothing() {
     for t in survivors().filter(|t| t.mpi.starts_with("mpich")) {
         t.same_as_bare(OBSERVERS, "-n 1 ./survivor window return").says(&["rank 0: 1 errors"]);
-        assert_eq!(t.report()["check"]["findings"], json!([]), "on {}", t.mpi);
+        assert_eq!(columns(&t.report()["check"]["findings"], &["kind"]), json!([["epoch"]]), "on {}", t.mpi);
         t.try_run("LEAK=1 qmpi run -t check -- $MPIEXEC -n 1 ./survivor window return");
         let leak = json!([["leak", line_of("survivor.cpp", "the window")]]);
-        assert_eq!(columns(&t.report()["check"]["findings"], &["kind", "line"]), leak);
+        let findings = columns(&t.report()["check"]["findings"], &["kind", "line"]);
+        assert_eq!(findings.as_array().unwrap()[1..], leak.as_array().unwrap()[..]);
     }
 }
 

@@ -17,7 +17,8 @@ fn handles_and_statuses_are_read_in_each_abis_layout() {
         let report = t.report();
         expect(&by_function(&report["profile"], "bytes"), &[("Send", 12), ("Recv", 12)]);
         assert_eq!(columns(&report["matrix"]["pairs"], &["from", "to", "bytes"]), json!([[0, 0, 12]]), "on {}", t.mpi);
-        assert_eq!(report["check"]["findings"], json!([]), "on {}", t.mpi);
+        // The one rank sends to itself before it receives.
+        assert_eq!(columns(&report["check"]["findings"], &["kind"]), json!([["potential-deadlock"]]), "on {}", t.mpi);
     }
 }
 

@@ -5,7 +5,9 @@ use insta::assert_snapshot;
 use qmpi_tests::*;
 
 fn printed(sample: &str, command: &str) -> String {
-    Case::without_mpi().run(&format!("tar -xzf $ROOT/tests/samples/{sample}.tar.gz && qmpi {command} *")).out
+    let out = Case::without_mpi().run(&format!("tar -xzf $ROOT/tests/samples/{sample}.tar.gz && qmpi {command} *")).out;
+    // Another program may lie where the sample's was.
+    out.replace("has changed since the run, so", "is not here, so")
 }
 
 #[test]

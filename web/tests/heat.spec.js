@@ -117,7 +117,7 @@ test("a summary is marked as one, and zooming in gives the calls", async ({ page
 
 test("the timeline has each call of a rank, with its peers and its waiting", async ({ page, open }) => {
   await open("view=timeline", "window");
-  await expect(page.locator(".warning")).toContainText("The page has only");
+  await expect(page.locator(".warning")).toContainText(["Only the ranks 1-2", "The page has only"]);
   await expect(captionOf(page)).toContainText(/Calls.*Arrows show [1-9]/);
   const calls = (await callsInRow(page, 0)).join("\n");
   expect(calls).toMatch(

@@ -81,6 +81,7 @@ unsafe extern "C-unwind" fn qmpi_recorder_join(tool: *mut raw::Tool, name: *cons
             Tools::PROFILE => qmpi_sdk::init::<Link<{ Tools::PROFILE.bits() }>>,
             Tools::MATRIX => qmpi_sdk::init::<Link<{ Tools::MATRIX.bits() }>>,
             Tools::TRACE => qmpi_sdk::init::<Link<{ Tools::TRACE.bits() }>>,
+            Tools::CHECK => qmpi_sdk::init::<Link<{ Tools::CHECK.bits() }>>,
             tools if Tools::QUICK.contains(tools) => qmpi_sdk::init::<Link<{ Tools::QUICK.bits() }>>,
             _ => qmpi_sdk::init::<Link<{ Tools::all().bits() }>>,
         };

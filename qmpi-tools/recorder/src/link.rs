@@ -270,6 +270,7 @@ impl<const TOOLS: u8> Tool for Link<TOOLS> {
         let has_received = has_status
             && has_moved_data
             && Self::TOOLS != Tools::MATRIX
+            && !(polling::is_poll(function) && polling::has_found_nothing(call, function))
             && transfer.as_mut().is_some_and(|transfer| transfer.source != raw::RANK_NONE && call.received(transfer));
         let outcome = Outcome { function, error, has_moved_data, transfer, has_received };
         let traced = entered.and_then(|entered| entered.traced);

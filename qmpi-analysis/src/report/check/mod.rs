@@ -13,7 +13,6 @@ use super::about::About;
 use crate::replay::{At, CollectiveId, Matched, Observer, Process, Sent, Trace};
 use crate::run::RunFolder;
 use crate::sites::{CallPath, SiteId, Sites};
-use crate::suppressions::KINDS;
 use comparison::Comparison;
 use findings::{Fault, Findings};
 use qmpi_model::{Function, Traits};
@@ -27,7 +26,7 @@ use windows::Windows;
 /// What an instance of `check` has found.
 #[derive(Serialize)]
 pub struct Check {
-    /// By kind, causes first and warnings last, and then in the order of their source lines.
+    /// In the order of their source lines, but with the leaks after the others, and the warnings last.
     pub findings: Vec<Finding>,
     /// How many more a suppression has covered.
     pub suppressed: usize,
@@ -158,8 +157,8 @@ impl Check {
             found.retain(|fault, _| !is_covered(fault));
         }
         let mut findings = Vec::from_iter(found.into_values());
-        findings.sort_by_key(|Finding { kind, site, .. }| {
-            (KINDS.iter().position(|known| known == kind), site.path.clone(), site.line)
+        findings.sort_by_key(|Finding { kind, severity, site, .. }| {
+            (*severity == Severity::Warning, kind == rules::LEAK.kind, site.path.clone(), site.line)
         });
         let paused: Vec<u32> =
             trace.processes.iter().filter(|process| process.was_paused()).map(|process| process.rank).collect();

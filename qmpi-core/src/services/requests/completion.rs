@@ -129,16 +129,25 @@ impl Services {
         }
     }
 
-    /// `MPI_Wait`, which is common enough for a path of its own.
     #[inline(always)]
     pub(super) fn wait(&'static self, call: &mut ValidCall, next: Next) -> c_int {
-        const REQUEST: usize = Function::WAIT.position(Role::Requests).unwrap();
-        const STATUS: usize = Function::WAIT.position(Role::Status).unwrap();
+        self.complete_one(Function::WAIT, call, next)
+    }
+
+    #[inline(always)]
+    pub(super) fn test(&'static self, call: &mut ValidCall, next: Next) -> c_int {
+        self.complete_one(Function::TEST, call, next)
+    }
+
+    /// `MPI_Wait` and `MPI_Test`, which are common enough for a path of their own. The function is known as we are compiled.
+    #[inline(always)]
+    fn complete_one(&'static self, function: Function, call: &mut ValidCall, next: Next) -> c_int {
+        let [request_at, status_at] = [Role::Requests, Role::Status].map(|role| function.position(role).unwrap_or(0));
         if self.may_escape() {
             qmpi_model::hint::cold_path();
             return self.complete(call, next);
         }
-        let (request, given_status) = (call.args[REQUEST], call.args[STATUS]);
+        let (request, given_status) = (call.args[request_at], call.args[status_at]);
         let found = self.running_mpi().filter(|_| !call.has(Flags::REPORTED)).and_then(|mpi| {
             // SAFETY: the argument is null or points to the program's request.
             let variable = unsafe { HandleVariable::at(mpi, Kind::Request, request) }?;
@@ -151,16 +160,23 @@ impl Services {
         let mut status = RawStatus::EMPTY;
         let is_ignored = given_status == mpi.status_ignore;
         let mut copy = MaybeUninit::<raw::Call>::uninit();
-        // SAFETY: the copy gets the header, the caller and both arguments, which is all that a link reads of a call to
-        // `MPI_Wait`. Our status outlives it. The words go one at a time, as they were written: a wider read would wait.
+        // SAFETY: the copy gets the header, the caller and all arguments, which is all that a link reads of such a
+        // call. Our status outlives it. The words go one at a time, as they were written: a wider read would wait.
         let error = unsafe {
             let copy = copy.as_mut_ptr();
             copy.cast::<u64>().write(call.as_mut_ptr().cast::<u64>().read_volatile());
             (*copy).caller = call.caller;
-            (*copy).args[REQUEST] = request;
-            (*copy).args[STATUS] = if is_ignored { &raw mut status as u64 } else { given_status };
+            (*copy).args[request_at] = request;
+            if let Some(flag_at) = function.position(Role::Flag) {
+                (*copy).args[flag_at] = call.args[flag_at];
+            }
+            (*copy).args[status_at] = if is_ignored { &raw mut status as u64 } else { given_status };
             next.pass(ValidCall::from_mut(copy))
         };
+        if function == Function::TEST && call.flag_is_false(mpi) {
+            self.conclude(mpi, call, ManuallyDrop::into_inner(taken), None);
+            return error;
+        }
         // SAFETY: the argument is null, ignored, or points to the program's status.
         if !is_ignored && let Some(written) = unsafe { StatusArray::new(mpi, given_status, 1) }.get(0) {
             status = written;

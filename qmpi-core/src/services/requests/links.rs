@@ -165,6 +165,8 @@ impl Services {
             }
         } else if function == Function::WAIT {
             follows_completion.then(|| service_step!(self => Services, Services::wait))
+        } else if function == Function::TEST {
+            follows_completion.then(|| service_step!(self => Services, Services::test))
         } else if function.is(Traits::COMPLETES) {
             follows_completion.then(|| service_step!(self => Services, Services::complete))
         } else if function.is(Traits::STARTS) {

@@ -50,25 +50,6 @@ pub struct Arguments<'a> {
 }
 
 impl Arguments<'_> {
-    /// A short cut for the most common calls: a send or a receive of a predefined datatype on the world, whose peer the core
-    /// has found.
-    #[inline(always)]
-    fn is_plainly_right(&self, direction: Direction) -> bool {
-        let [buffer, count, datatype, _, tag, comm, ref last @ ..] = *self.call.words() else { return false };
-        let peer = self
-            .transfer
-            .map(|transfer| if direction == Direction::Send { transfer.destination } else { transfer.source });
-        peer.is_some_and(|peer| peer >= 0)
-            && Handle(comm) == self.constants.world
-            && tag <= SURE_TAGS as u64
-            && count as i64 >= 0
-            && ![0, self.constants.in_place].contains(&buffer)
-            && self.datatypes.predefined(Handle(datatype)).is_some()
-            && last
-                .iter()
-                .all(|&word| word != 0 || (self.call.function() == Function::RECV && self.constants.status_ignore == 0))
-    }
-
     fn handle(&self, parameter: &Parameter, handle: Handle) -> Verdict {
         let (function, Parameter { name, kind, .. }) = (self.call.function(), *parameter);
         if self.constants.is_null(kind, handle) {
@@ -326,8 +307,8 @@ impl Arguments<'_> {
         }
     }
 
-    #[inline(never)]
-    fn look_at_all(&self) -> Verdict {
+    /// The first thing that is wrong.
+    pub fn verdict(&self) -> Verdict {
         let parameters = self.call.function().parameters().iter().zip(self.call.words());
         // MPI may accept a handle that seems wrong, and then it cannot be asked about; nothing else is looked at.
         parameters.enumerate().try_for_each(|(index, (parameter, &word))| self.parameter(index, parameter, word))?;
@@ -338,14 +319,30 @@ impl Arguments<'_> {
         self.operation()?;
         self.particular()
     }
+}
 
-    /// The first thing that is wrong.
-    #[inline(always)]
-    pub fn verdict(&self) -> Verdict {
-        match self.call.function() {
-            Function::SEND | Function::ISEND if self.is_plainly_right(Direction::Send) => Ok(()),
-            Function::RECV | Function::IRECV if self.is_plainly_right(Direction::Receive) => Ok(()),
-            _ => self.look_at_all(),
-        }
-    }
+/// A short cut for the most common calls: whether this is `MPI_Send`, `MPI_Recv` or a nonblocking form of them, with a predefined
+/// datatype on the world, and with nothing wrong. The function comes apart, so that the compiler may know it.
+#[inline(always)]
+pub fn is_plainly_right(
+    call: &Call,
+    function: Function,
+    transfer: &Transfer,
+    constants: &Constants,
+    datatypes: &Datatypes,
+) -> bool {
+    let (peer, may_be_any) = match function {
+        Function::SEND | Function::ISEND => (transfer.destination, false),
+        Function::RECV | Function::IRECV => (transfer.source, true),
+        _ => return false,
+    };
+    let [buffer, count, datatype, rank, tag, comm, ref last @ ..] = *call.words() else { return false };
+    let may_be_null = function == Function::RECV && constants.status_ignore == 0;
+    (peer >= 0 || rank as i64 == constants.proc_null || (may_be_any && rank as i64 == constants.any_source))
+        && Handle(comm) == constants.world
+        && (tag <= SURE_TAGS as u64 || (may_be_any && tag as i64 == constants.any_tag))
+        && count as i64 >= 0
+        && (buffer != 0 && buffer != constants.in_place)
+        && datatypes.predefined(Handle(datatype)).is_some()
+        && (may_be_null || last.first() != Some(&0))
 }

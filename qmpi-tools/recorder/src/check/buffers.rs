@@ -107,9 +107,21 @@ impl Buffers {
     /// One direction of a call must keep clear of the pending receives.
     #[inline(always)]
     pub fn keep_clear(&self, call: &Call, transfer: &Transfer, direction: Direction, datatypes: &Datatypes, site: u32) {
-        if self.has_active_receives.load(Relaxed)
-            && let Some(payload) = Payload::of(call, transfer, direction, datatypes)
-        {
+        if self.has_active_receives.load(Relaxed) {
+            self.compare_with_receives(call, transfer, direction, datatypes, site);
+        }
+    }
+
+    #[inline(never)]
+    fn compare_with_receives(
+        &self,
+        call: &Call,
+        transfer: &Transfer,
+        direction: Direction,
+        datatypes: &Datatypes,
+        site: u32,
+    ) {
+        if let Some(payload) = Payload::of(call, transfer, direction, datatypes) {
             self.report_overlap(&self.receiving.lock(), &payload.sure_bytes(), site, direction);
         }
     }

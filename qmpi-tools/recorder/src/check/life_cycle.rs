@@ -153,8 +153,8 @@ impl LifeCycle {
         if let Level::MainThreadOnly(name) = level {
             let mut is_main = 0i32;
             // SAFETY: the world is up, any thread may ask, and the output is ours.
-            if unsafe { mpi::call(args::IsThreadMain { flag: Address::of_output(&mut is_main) }) }.is_ok()
-                && is_main != 0
+            if unsafe { mpi::call(args::IsThreadMain { flag: Address::of_output(&mut is_main) }) }.is_err()
+                || is_main != 0
             {
                 self.main_thread.store(this_thread(), Relaxed);
             } else if !is_always_allowed(function) {
@@ -176,6 +176,12 @@ impl LifeCycle {
             }
         }
         true
+    }
+
+    /// Whether this thread may surely call MPI now.
+    #[inline(always)]
+    pub fn needs_no_look(&self) -> bool {
+        self.is_up() && (self.main_thread.load(Relaxed) == this_thread() || self.level.get() == Some(&Level::Any))
     }
 
     /// For a call while MPI is up. Returns whether [`LifeCycle::leave`] must follow.

@@ -120,20 +120,16 @@ impl Check {
         self.constants.get_or_init(|| Constants::new(self.writer))
     }
 
+    /// The signature of one direction of a point-to-point call, or 0.
     #[inline(always)]
-    fn of_message(&self, call: &Call, function: Function) -> Descriptions {
-        let describe = |moves, direction: Direction| {
-            let has_elements =
-                function.is(moves) && call.word(direction.side().count).is_some_and(|count| count as i64 > 0);
-            let datatype =
-                call.word(direction.side().datatype).filter(|_| has_elements && !function.has(Role::Partitions));
-            datatype.map_or(0, |datatype| self.datatypes.signature(Handle(datatype)))
+    fn signature_of(&self, call: &Call, function: Function, direction: Direction) -> u64 {
+        let (side, moves) =
+            (direction.side(), if direction == Direction::Send { Traits::SENDS } else { Traits::RECEIVES });
+        let (Some(count), Some(datatype)) = (function.position(side.count), function.position(side.datatype)) else {
+            return 0;
         };
-        Descriptions {
-            sent: describe(Traits::SENDS, Direction::Send),
-            received: describe(Traits::RECEIVES, Direction::Receive),
-            op: 0,
-        }
+        let has_elements = function.is(moves) && !function.has(Role::Partitions) && call.words()[count] as i64 > 0;
+        if has_elements { self.datatypes.signature(Handle(call.words()[datatype])) } else { 0 }
     }
 
     #[inline(never)]
@@ -157,7 +153,8 @@ impl Check {
         } else if function.is(Traits::COLLECTIVE) {
             self.of_collective(call, transfer)
         } else {
-            self.of_message(call, function)
+            let sent = self.signature_of(call, function, Direction::Send);
+            Descriptions { sent, received: self.signature_of(call, function, Direction::Receive), op: 0 }
         }
     }
 
@@ -245,7 +242,23 @@ impl Check {
 
     #[inline(always)]
     pub fn before(&self, function: Function, entering: Entering) -> Checked {
+        let Entering { call, site, transfer, traced, .. } = entering;
+        if let (Function::SEND | Function::RECV, Some(transfer)) = (function, transfer)
+            && self.life_cycle.needs_no_look()
+            && arguments::is_plainly_right(call, function, transfer, self.constants(), &self.datatypes)
+        {
+            self.tracer.announce(function, transfer, traced);
+            let direction = if function == Function::SEND { Direction::Send } else { Direction::Receive };
+            self.buffers.keep_clear(call, transfer, direction, &self.datatypes, site);
+            return Checked::default();
+        }
+        self.before_any(entering)
+    }
+
+    #[inline(never)]
+    fn before_any(&self, entering: Entering) -> Checked {
         let (Entering { call, site, is_inner, .. }, mut checked) = (entering, Checked::default());
+        let (function, datatypes) = (call.function(), &self.datatypes);
         if function.is(Traits::LIFE_CYCLE) {
             checked.doubt = self.life_cycle.start_or_end(function, site);
         }
@@ -259,8 +272,9 @@ impl Check {
         checked.has_mpi_to_itself = self.life_cycle.enter(function, site);
         let of_starts = if function.is(Traits::PERSISTENT) { transfer_of_starts(call) } else { None };
         let (transfer, lifetimes) = (entering.transfer.or(of_starts.as_ref()), (!is_inner).then_some(self.lifetimes));
-        if let Err(wrong) =
-            (Arguments { call, transfer, constants: self.constants(), datatypes: &self.datatypes, lifetimes }).verdict()
+        let constants = self.constants();
+        if !transfer.is_some_and(|transfer| arguments::is_plainly_right(call, function, transfer, constants, datatypes))
+            && let Err(wrong) = (Arguments { call, transfer, constants, datatypes, lifetimes }).verdict()
         {
             checked.doubt = self.report(wrong, site);
             self.tracer.write_details(vec![Detail::Hears]);

@@ -31,6 +31,7 @@ struct Link {
     /// The call that it is in.
     site: SiteId,
     operation: Operation,
+    number: Number,
     awaited: u32,
 }
 
@@ -98,7 +99,7 @@ impl<'a> Machine<'a> {
                 ranks.take(1 << 10).min_by_key(|&other| (other == rank, self.finished_at(other).is_some()))?
             }
         };
-        Some(Link { rank, site: self.blocked_call(rank)?.0, operation: self.operations[&number], awaited })
+        Some(Link { rank, site: self.blocked_call(rank)?.0, operation: self.operations[&number], number, awaited })
     }
 
     /// Follows who waits for whom, until a rank has finished or has been visited.
@@ -111,9 +112,9 @@ impl<'a> Machine<'a> {
         chain
     }
 
-    /// A pending send that a receive would take but for its tag or its communicator.
+    /// A pending send that a receive which never returned would take but for its tag or its communicator.
     fn near_miss(&self, link: &Link) -> Option<(Option<SiteId>, String)> {
-        let asked = link.operation.receiving()?.asked;
+        let asked = link.operation.receiving().filter(|_| self.ranks[link.rank as usize].steps.is_empty())?.asked;
         let first = Channel { to: asked.to, comm: 0, from: 0, tag: 0 };
         let (channel, queue) =
             self.sends.range(first..).take_while(|(channel, _)| channel.to == asked.to).find(|(channel, queue)| {
@@ -217,6 +218,19 @@ impl<'a> Machine<'a> {
                 &format!("the job went on only because MPI {why}, and else would wait in a cycle"),
             );
             self.blamed.extend(cycle.iter().map(|link| (link.site, fault)));
+            self.buffered.extend(cycle.iter().map(|link| (link.number, fault)));
+        }
+    }
+
+    /// A message that a rank has finished without is reported as that, and not also for the cycle that it would close.
+    pub(super) fn excuse_unreceived(&mut self) {
+        for (number, fault) in &self.buffered {
+            if let Some(&Operation { action: Action::Send { channel, .. }, is_complete: false, .. }) =
+                self.operations.get(number)
+                && self.finished_at(channel.to as u32).is_some()
+            {
+                self.findings.by_fault.remove(fault);
+            }
         }
     }
 

@@ -48,6 +48,8 @@ pub struct Machine<'a> {
     /// The calls for which a potential deadlock has been reported, and how many nodes the search may still visit.
     pub blamed: FxHashMap<SiteId, Fault<'a>>,
     pub budget: u64,
+    /// The operations in the cycles of those findings.
+    pub buffered: Vec<(Number, Fault<'a>)>,
     pub findings: Findings<'a>,
 }
 
@@ -69,6 +71,7 @@ impl<'a> Machine<'a> {
             is_unreliable: false,
             blamed: FxHashMap::default(),
             budget: 1 << 22,
+            buffered: Vec::new(),
             findings,
         }
     }
@@ -343,6 +346,7 @@ impl<'a> Machine<'a> {
         self.horizon = Number::MAX;
         self.play(Number::MAX);
         self.blame_hangs();
+        self.excuse_unreceived();
         (!self.is_unreliable).then_some(self.findings)
     }
 
