@@ -35,6 +35,18 @@ fn the_sample_of_each_format_opens_whole() {
 }
 
 #[test]
+fn the_sample_with_windows_a_ring_polls_and_the_events_of_check_opens_whole() {
+    let t = Case::without_mpi();
+    t.run("tar -xzf $ROOT/tests/samples/format-2-windows-ring-check.tar.gz");
+    let report = |run: &str| {
+        serde_json::from_str::<serde_json::Value>(&t.run(&format!("qmpi report {run} --format json")).out).unwrap()
+    };
+    let traces = json!([report("windows")["trace"], report("ring")["trace"]]);
+    assert_eq!(columns(&traces, &["calls", "messages"]), json!([[170, 30], [1_215_197, 7598]]));
+    assert_eq!(columns(&report("check")["check"]["findings"], &["kind"]), json!([["epoch"]]));
+}
+
+#[test]
 fn an_archive_that_cannot_be_read_is_named() {
     let t = Case::without_mpi();
     t.run("echo text >text.tar.gz && head -c 3000 $ROOT/tests/samples/format-1.tar.gz >cut.tar.gz && tar -czf other.tar.gz text.tar.gz");

@@ -119,7 +119,7 @@ impl Bench {
     pub(super) fn page(&mut self) -> Result<()> {
         let lammps = "lmp -in melt.in -log none -screen none";
         self.shell(
-            "sed 's/^run.*/run 2900/; s/0 10 0 10 0 10/0 6 0 6 0 6/' /usr/share/lammps/examples/melt/in.melt >melt.in",
+            "sed 's/^run.*/run 2500/; s/0 10 0 10 0 10/0 6 0 6 0 6/' /usr/share/lammps/examples/melt/in.melt >melt.in",
         )?;
         for (name, job) in
             [("a ping-pong", "-n 2 ./calls pingpong 12000"), ("LAMMPS on 8 ranks", &format!("-n 8 {lammps}"))]
