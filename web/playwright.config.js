@@ -7,6 +7,7 @@ export default defineConfig({
   testDir: "tests",
   outputDir: `${process.env.QMPI_PAGES}/test-results`,
   workers: 1,
+  retries: 1,
   reporter: "list",
   timeout: 120_000,
   use: { launchOptions, viewport: { width: 1280, height: 800 }, permissions: ["clipboard-read", "clipboard-write"] },

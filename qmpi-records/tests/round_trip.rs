@@ -15,6 +15,8 @@ fn event() -> impl Strategy<Value = Event> {
         1 => Event::Leave { tick: 7 },
         2 => Event::RegionBegin { region: n, tick: 7 },
         3 => Event::RegionEnd { tick: 7 },
+        4 if site == 0 => Event::Sending(m),
+        5 if n == 0 => Event::Receiving(m),
         4..8 => [Event::Send, Event::Post, Event::Receive, Event::Probe][kind as usize - 4](m, n),
         8 => Event::Collective(
             Collective { comm: m.comm, members: site, root: m.peer, sent: n, number: n, ..Default::default() },
