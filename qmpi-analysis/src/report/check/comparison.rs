@@ -81,6 +81,8 @@ struct OpenCollective<'a> {
     sent: u64,
     received: u64,
     has_difference: bool,
+    /// The first pair whose blocks differ, and how.
+    pair_difference: Option<([Member<'a>; 2], String)>,
     /// By the sender and the receiver: what the first sends, and what the second expects.
     pairs: BTreeMap<(u32, u32), [Option<End<'a>>; 2]>,
 }
@@ -113,6 +115,14 @@ impl<'a> OpenCollective<'a> {
             if end.signature != signature {
                 end.signature = "";
             }
+        }
+    }
+
+    /// It waits for the last member, so that a difference counts once in whatever order they come.
+    fn report_pair(&mut self, findings: &mut Findings) {
+        if let Some(([sender, receiver], message)) = self.pair_difference.take().filter(|_| !self.has_difference) {
+            findings.add(sender.mismatch_with(&receiver), &[sender.rank, receiver.rank], 1, || message);
+            self.has_difference = true;
         }
     }
 
@@ -191,6 +201,7 @@ impl<'a> Comparison<'a> {
             sent: 0,
             received: 0,
             has_difference: false,
+            pair_difference: None,
             pairs: BTreeMap::new(),
         };
         let mut collective = self.open.remove(&id).unwrap_or(unopened);
@@ -207,10 +218,10 @@ impl<'a> Comparison<'a> {
             self.derailed_comms.insert(id.comm);
         }
         collective.add_blocks(member, blocks);
-        if let Some(([sender, receiver], message)) = collective.differing_pair().filter(|_| !collective.has_difference)
-        {
-            self.findings.add(sender.mismatch_with(&receiver), &[sender.rank, receiver.rank], 1, || message);
-            collective.has_difference = true;
+        let differing = collective.differing_pair();
+        collective.pair_difference = collective.pair_difference.take().or(differing);
+        if collective.arrived + 1 >= member.call.members {
+            collective.report_pair(&mut self.findings);
         }
         collective.arrived += 1;
         collective.sent = collective.sent.saturating_add(member.call.sent);
@@ -250,6 +261,9 @@ impl<'a> Comparison<'a> {
     pub fn finish(mut self) -> Findings<'a> {
         for (_, arriving) in self.arriving.drain().collect::<BTreeMap<_, _>>() {
             self.arrive(arriving);
+        }
+        for collective in self.open.values_mut() {
+            collective.report_pair(&mut self.findings);
         }
         self.add_abandoned();
         self.findings
