@@ -179,11 +179,8 @@ pub struct LayoutFlags {
     pub wide: bool,
 }
 
-/// A number alone is seconds.
 fn parse_duration(text: &str) -> Result<Duration, String> {
-    let text = text.trim().to_lowercase();
-    let with_unit = if text.ends_with(|c: char| c.is_ascii_digit()) { format!("{text}s") } else { text.clone() };
-    humantime::parse_duration(&with_unit).map_err(|_| format!("`{text}` is no time such as 10s, 250ms or 2min"))
+    qmpi_select::parse_time(text).ok_or_else(|| format!("`{}` is no time such as 10s, 250ms or 2min", text.trim()))
 }
 
 fn parse_positive_duration(text: &str) -> Result<Duration, String> {

@@ -11,9 +11,11 @@ pub mod elf;
 pub mod job;
 pub mod recognise;
 pub mod spec;
+mod time;
 mod tool_file;
 
 pub use choose::{Choice, Places, choose, nearest};
+pub use time::parse_time;
 pub use tool_file::{Abi, Declared, Style, ToolFile};
 
 /// The library beside `libqmpi.so` that writes results: those of the bundled tools, and the tables of others.

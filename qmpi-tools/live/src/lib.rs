@@ -17,10 +17,8 @@ struct Live {
 }
 
 fn parse_period(text: &str) -> Result<Duration, &'static str> {
-    let with_unit = if text.ends_with(|c: char| c.is_ascii_digit()) { format!("{text}s") } else { text.to_lowercase() };
     let allowed = Duration::from_millis(1)..=Duration::from_secs(60);
-    let period = humantime::parse_duration(&with_unit).ok();
-    period.filter(|period| allowed.contains(period)).ok_or("give a time from 1ms to 60s")
+    qmpi_select::parse_time(text).filter(|period| allowed.contains(period)).ok_or("give a time from 1ms to 60s")
 }
 
 impl Tool for Live {

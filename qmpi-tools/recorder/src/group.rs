@@ -8,7 +8,7 @@ use crate::member::{Member, Tools};
 use crate::profile::Profile;
 use crate::recorder::{GroupState, Recorder};
 use crate::tracer::Tracer;
-use crate::watchdog::{self, Watchdog};
+use crate::watchdog::Watchdog;
 use parking_lot::Mutex;
 use qmpi_records::events::Readers;
 use qmpi_records::{Keep, RecordingTool};
@@ -68,7 +68,9 @@ fn ring_of(setup: &Setup, tool: RecordingTool) -> Result<Option<Keep>> {
             let size = Some(parse_size(text)?).filter(|&size| size >= LEAST_SIZE).ok_or("give at least 64KiB")?;
             Ok(Some(Keep { size, time: None }))
         } else {
-            let time = watchdog::parse_time(text).or(Err("give a time or a size, such as 30s or 64MiB"))?;
+            let time = qmpi_select::parse_time(text)
+                .filter(|time| !time.is_zero())
+                .ok_or("give a time or a size, such as 30s or 64MiB")?;
             Ok::<_, &str>(Some(Keep { size: limit, time: Some(time) }))
         }
     })

@@ -65,11 +65,10 @@ impl Sighting {
     }
 }
 
-/// Seconds, or a time with its unit.
-pub fn parse_time(text: &str) -> Result<Duration, &'static str> {
-    let seconds = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
-    let timeout = seconds.or_else(|| humantime::parse_duration(&text.to_lowercase()).ok());
-    timeout.filter(|timeout| !timeout.is_zero()).ok_or("give a positive time, such as 30, 500ms or 10min")
+fn parse_timeout(text: &str) -> Result<Duration, &'static str> {
+    qmpi_select::parse_time(text)
+        .filter(|time| !time.is_zero())
+        .ok_or("give a positive time, such as 30, 500ms or 10min")
 }
 
 fn say(text: std::fmt::Arguments) {
@@ -79,7 +78,7 @@ fn say(text: std::fmt::Arguments) {
 impl Watchdog {
     pub fn new(setup: &Setup, member: &'static Member, state: GroupState) -> Result<&'static Watchdog> {
         setup.want(Want::Requests)?;
-        let (timeout, abort) = (setup.parse_with("timeout", parse_time)?, setup.switch("abort")?);
+        let (timeout, abort) = (setup.parse_with("timeout", parse_timeout)?, setup.switch("abort")?);
         if abort && member.instance.is_sites() {
             return Err(Error::new(raw::ERR_OPTION, "a site's tool never stops a job, so it cannot have abort"));
         }
