@@ -1,6 +1,7 @@
 /* calls MODE [COUNT [fastest | once]]: times one kind of call beside its bare twin, in turns, and prints both medians in
  * nanoseconds; or the fastest of many more turns. With `once` it makes COUNT calls and prints nothing. */
 #define _GNU_SOURCE
+#include "counter.h"
 #include <mpi.h>
 #include <pthread.h>
 #include <qmpi.h>
@@ -10,12 +11,6 @@
 #include <string.h>
 #include <time.h>
 #include <unistd.h>
-
-#ifdef __aarch64__
-#define READ_COUNTER() __asm__ volatile("mrs x9, cntvct_el0" ::: "x9")
-#else
-#define READ_COUNTER() __builtin_ia32_rdtsc()
-#endif
 
 #define WORLD MPI_COMM_WORLD
 #ifdef DRAFT /* in an MPICH built with --enable-qmpi, PMPI_ calls enter the chain too */

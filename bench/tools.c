@@ -7,7 +7,7 @@
 __asm__(".text\n.skip " OFFSET);
 #endif
 
-static volatile long calls;
+__attribute__((unused)) static volatile long calls;
 #define COUNTED(call) int error = call; calls++; return error
 #define SEND const void *buffer, int count, MPI_Datatype type, int peer, int tag, MPI_Comm comm
 #define SENT buffer, count, type, peer, tag, comm
@@ -61,6 +61,18 @@ static int init(qmpi_tool *tool) {
     return error ? error : qmpi_intercept(tool, QMPI_FN_ALL, count, (void *)table);
 }
 QMPI_DEFINE_TOOL(.name = "table", .init = init)
+
+#elif defined(CLOCK) /* the least that a tool does which times each call */
+#include "counter.h"
+#include <qmpi.h>
+static int timed(const qmpi_link *link, qmpi_call *call) {
+    READ_COUNTER();
+    int error = qmpi_next(link, call);
+    READ_COUNTER();
+    return error;
+}
+static int init(qmpi_tool *tool) { return qmpi_intercept(tool, QMPI_FN_ALL, timed, NULL); }
+QMPI_DEFINE_TOOL(.name = "clock", .init = init)
 
 #elif defined(DRAFT)
 static QMPI_Send_t *next;

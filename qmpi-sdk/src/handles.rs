@@ -118,6 +118,7 @@ impl Key {
     }
 
     /// Sets the attribute on the request that a successful call made.
+    #[inline(always)]
     pub fn set_on_request(self, call: &Call, value: usize) -> Result<()> {
         let variable = call.word(Role::Requests).filter(|_| !call.function().has(Role::RequestCount));
         let Some(variable) = variable else { return Error::check(raw::ERR_ARG) };

@@ -27,6 +27,17 @@ struct Slot<T: 'static> {
     idle: &'static Idle<T>,
 }
 
+impl<T> Slot<T> {
+    #[inline(always)]
+    fn try_with<R>(&self, work: impl FnOnce(&mut T) -> R) -> Option<R> {
+        let mut value = self.value.try_borrow_mut().ok()?;
+        compiler_fence(SeqCst);
+        let result = work(&mut value);
+        compiler_fence(SeqCst);
+        Some(result)
+    }
+}
+
 impl<T: Send> Default for PerThread<T> {
     fn default() -> Self {
         unsafe extern "C" fn release<T: 'static>(slot: *mut c_void) {
@@ -56,21 +67,33 @@ impl<T: Send> PerThread<T> {
     /// `with`, or `None` within `with`: a signal handler that calls MPI may have interrupted that.
     #[inline(always)]
     pub fn try_with<R>(&self, new: impl FnOnce() -> T, work: impl FnOnce(&mut T) -> R) -> Option<R> {
-        let mut value = self.slot(new).value.try_borrow_mut().ok()?;
-        compiler_fence(SeqCst);
-        let result = work(&mut value);
-        compiler_fence(SeqCst);
-        Some(result)
+        self.slot(new).try_with(work)
+    }
+
+    /// `try_with` without a call, for a short cut. It also gives `None` if the thread's value is not at hand.
+    #[doc(hidden)]
+    #[inline(always)]
+    pub fn try_with_recent<R>(&self, work: impl FnOnce(&mut T) -> R) -> Option<R> {
+        self.recent_slot(thread_id())?.try_with(work)
+    }
+
+    #[inline(always)]
+    fn recent_place(&self, me: u64) -> &AtomicPtr<Slot<T>> {
+        &self.recent[(me.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 56) as usize]
+    }
+
+    #[inline(always)]
+    fn recent_slot(&self, me: u64) -> Option<&Slot<T>> {
+        // SAFETY: slots are never freed, and of another thread's only the owner is read.
+        unsafe { self.recent_place(me).load(Acquire).as_ref() }.filter(|slot| slot.owner.load(Relaxed) == me)
     }
 
     #[inline(always)]
     fn slot(&self, new: impl FnOnce() -> T) -> &Slot<T> {
         let me = thread_id();
-        let recent = &self.recent[(me.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 56) as usize];
-        // SAFETY: slots are never freed, and of another thread's only the owner is read.
-        match unsafe { recent.load(Acquire).as_ref() } {
-            Some(slot) if slot.owner.load(Relaxed) == me => slot,
-            _ => self.find(me, recent, new),
+        match self.recent_slot(me) {
+            Some(slot) => slot,
+            None => self.find(me, self.recent_place(me), new),
         }
     }
 

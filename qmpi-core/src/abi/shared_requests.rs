@@ -14,7 +14,7 @@ use qmpi_model::{Address, Handle, args};
 use qmpi_select::Abi as Family;
 use std::ffi::c_int;
 use std::ops::Range;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 
 const NO_REQUEST: u64 = u64::MAX;
 
@@ -23,11 +23,17 @@ pub struct SharedRequests {
     known: [AtomicU64; 4],
     /// Where the variables of MPI and of its plugins lie, in order.
     static_data: OnceBox<Vec<Range<usize>>>,
+    /// The index of the first of those that lay above the last request. MPI allocates its requests close together.
+    next_above: AtomicUsize,
 }
 
 impl SharedRequests {
     pub fn new() -> SharedRequests {
-        SharedRequests { known: [const { AtomicU64::new(NO_REQUEST) }; 4], static_data: OnceBox::new() }
+        SharedRequests {
+            known: [const { AtomicU64::new(NO_REQUEST) }; 4],
+            static_data: OnceBox::new(),
+            next_above: AtomicUsize::new(0),
+        }
     }
 
     fn remember(&self, Handle(word): Handle) {
@@ -40,7 +46,17 @@ impl SharedRequests {
 
     fn is_in_static_data(&self, address: usize) -> bool {
         let Some(ranges) = self.static_data.get() else { return false };
-        ranges.get(ranges.partition_point(|range| range.end <= address)).is_some_and(|range| range.contains(&address))
+        let index = ranges.partition_point(|range| range.end <= address);
+        self.next_above.store(index, Relaxed);
+        ranges.get(index).is_some_and(|range| range.contains(&address))
+    }
+
+    /// Whether the address lies in the same gap between variables as the last one did.
+    #[inline(always)]
+    fn is_in_last_gap(&self, address: usize) -> bool {
+        let (ranges, index) = (self.static_data.get().map_or(&[][..], Vec::as_slice), self.next_above.load(Relaxed));
+        ranges.get(index.wrapping_sub(1)).is_none_or(|below| below.end <= address)
+            && ranges.get(index).is_none_or(|above| address < above.start)
     }
 }
 
@@ -59,7 +75,10 @@ impl Mpi {
     /// Whether MPI hands this request out for many operations at once.
     #[inline(always)]
     pub fn is_shared_request(&self, request: Handle) -> bool {
-        self.is_known_shared_request(request) || (self.family != Family::Mpich && self.is_static_request(request))
+        self.is_known_shared_request(request)
+            || (self.family != Family::Mpich
+                && !self.shared_requests.is_in_last_gap(request.0 as usize)
+                && self.is_static_request(request))
     }
 
     #[inline(never)]
@@ -122,5 +141,16 @@ impl Mpi {
         let flag: Option<c_int> =
             unsafe { self.functions.get(|flag| args::RequestGetStatus { request, flag, status }) };
         flag.is_some_and(|flag| flag != 0)
+    }
+}
+
+#[test]
+fn the_last_gap_never_hides_a_variable() {
+    let shared = SharedRequests::new();
+    shared.static_data.get_or_init(|| Box::new(vec![2..4, 4..5, 8..10]));
+    for last in 0..12 {
+        let is_variable = shared.is_in_static_data(last);
+        assert_eq!((is_variable, shared.is_in_last_gap(last)), ([2, 3, 4, 8, 9].contains(&last), !is_variable));
+        assert!(![2, 3, 4, 8, 9].into_iter().any(|variable| shared.is_in_last_gap(variable)));
     }
 }

@@ -102,7 +102,8 @@ fn any_transfer(call: &ValidCall, index: c_int, transfer: &mut Transfer) -> c_in
 #[unsafe(no_mangle)]
 extern "C-unwind" fn qmpi_call_transfer(call: &ValidCall, index: c_int, transfer: &mut Transfer) -> c_int {
     let services = &PROCESS.services;
-    let is_done = index == 0 && services.running_mpi().is_some_and(|mpi| services.quick_transfer(mpi, call, transfer));
+    let is_done = index == 0
+        && services.running_mpi().is_some_and(|mpi| services.quick_transfer(call.function, mpi, call, transfer));
     if is_done { 1 } else { any_transfer(call, index, transfer) }
 }
 
@@ -117,9 +118,17 @@ extern "C-unwind" fn qmpi_call_received(call: &ValidCall, transfer: &mut Transfe
     if is_done { 1 } else { any_received(call, transfer) }
 }
 
+#[inline(never)]
+fn any_bytes(call: &ValidCall) -> i64 {
+    inspect(call).map_or(0, |inspection| inspection.after_return().bytes())
+}
+
 #[unsafe(no_mangle)]
 extern "C-unwind" fn qmpi_call_bytes(call: &ValidCall) -> i64 {
-    inspect(call).map_or(0, |inspection| inspection.after_return().bytes())
+    let (services, mut transfer) = (&PROCESS.services, Transfer::none(call.function));
+    let is_done = matches!(call.function, Function::SEND | Function::ISEND)
+        && services.running_mpi().is_some_and(|mpi| services.quick_transfer(Function::SEND, mpi, call, &mut transfer));
+    if is_done { transfer.sent } else { any_bytes(call) }
 }
 
 #[unsafe(no_mangle)]

@@ -73,6 +73,15 @@ unsafe extern "C-unwind" fn set_any_attribute(kind: c_int, address: u64, key: c_
     })
 }
 
+#[inline(never)]
+unsafe extern "C-unwind" fn set_request_attribute(request: Handle, address: u64, key: c_int, value: usize) -> c_int {
+    if PROCESS.services.add_request_attribute(request, key, value) {
+        return raw::SUCCESS;
+    }
+    // SAFETY: the address is that of the request, which we may replace.
+    unsafe { set_any_attribute(Kind::Request as c_int, address, key, value) }
+}
+
 #[unsafe(no_mangle)]
 unsafe extern "C-unwind" fn qmpi_attr_set(kind: c_int, address: u64, key: c_int, value: usize) -> c_int {
     let services = &PROCESS.services;
@@ -81,9 +90,12 @@ unsafe extern "C-unwind" fn qmpi_attr_set(kind: c_int, address: u64, key: c_int,
         && let Some(mpi) = services.running_mpi()
         // SAFETY: the address is null or that of a request, which we may replace.
         && let Some(request) = unsafe { HandleVariable::at(mpi, Kind::Request, address) }
-        && services.set_attribute_quickly(mpi, request, key, value)
     {
-        return raw::SUCCESS;
+        if services.set_attribute_quickly(mpi, request, key, value) {
+            return raw::SUCCESS;
+        }
+        // SAFETY: the address is that of the request.
+        return unsafe { set_request_attribute(request.get(), address, key, value) };
     }
     // SAFETY: the address is null or that of a handle of this kind, which we may replace.
     unsafe { set_any_attribute(kind, address, key, value) }

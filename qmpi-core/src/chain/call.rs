@@ -106,28 +106,41 @@ impl ValidCall {
 
     /// What a pointer argument leads to, or the first element of an array; `None` if the pointer is null.
     #[inline(always)]
-    fn first_element(&self, mpi: &Mpi, role: Role) -> Option<ProgramArray> {
-        let parameter = self.function.parameter(role).filter(|parameter| parameter.shape == Shape::Pointer)?;
+    fn first_element(&self, function: Function, mpi: &Mpi, role: Role) -> Option<ProgramArray> {
+        let parameter = function.parameter(role).filter(|parameter| parameter.shape == Shape::Pointer)?;
+        let address = Some(self.args[function.position(role)?]).filter(|_| function == self.function)?;
         // SAFETY: the argument is null or points to one element of its kind.
-        Some(unsafe { ProgramArray::new(mpi, parameter.kind, self.large != 0, self.word(role)?, 1) })
+        Some(unsafe { ProgramArray::new(mpi, parameter.kind, self.large != 0, address, 1) })
     }
 
     /// The program's variable that a pointer to a handle leads to.
     #[inline(always)]
     pub fn variable(&self, mpi: &Mpi, role: Role) -> Option<HandleVariable> {
-        self.first_element(mpi, role)?.variable(0)
+        self.variable_of(self.function, mpi, role)
+    }
+
+    /// The same, where the call's function may be known as we are compiled.
+    #[inline(always)]
+    pub fn variable_of(&self, function: Function, mpi: &Mpi, role: Role) -> Option<HandleVariable> {
+        self.first_element(function, mpi, role)?.variable(0)
     }
 
     /// The integer that a pointer argument leads to.
     #[inline]
     pub fn output(&self, mpi: &Mpi, role: Role) -> Option<c_int> {
-        self.first_element(mpi, role)?.get(0).map(|word| word as c_int)
+        self.first_element(self.function, mpi, role)?.get(0).map(|word| word as c_int)
     }
 
     /// Whether the call, which has succeeded, says that it found or completed nothing.
     #[inline]
     pub fn flag_is_false(&self, mpi: &Mpi) -> bool {
-        self.output(mpi, Role::Flag) == Some(0)
+        self.flag_of_is_false(self.function, mpi)
+    }
+
+    /// The same, where the call's function may be known as we are compiled.
+    #[inline(always)]
+    pub fn flag_of_is_false(&self, function: Function, mpi: &Mpi) -> bool {
+        self.first_element(function, mpi, Role::Flag).and_then(|flag| flag.get(0)) == Some(0)
     }
 
     /// How many requests the call is given.

@@ -58,6 +58,12 @@ impl Services {
         self.requests.replace_with_ready_stand_in(request, || key.attribute(value))
     }
 
+    /// The next commonest: a request that is followed, and so is valid and is not shared.
+    #[inline(always)]
+    pub fn add_request_attribute(&self, request: Handle, key: c_int, value: usize) -> bool {
+        self.keys.find(key).is_some_and(|key| self.requests.add_attribute(request, key, value))
+    }
+
     fn with_attributes<T>(
         &self,
         kind: Kind,

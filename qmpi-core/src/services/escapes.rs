@@ -21,6 +21,7 @@ impl Services {
     }
 
     /// Passes a call on, and runs `undo` if it fails, whether it returns or not.
+    #[inline(always)]
     pub(super) fn pass_or_undo(&self, call: &mut ValidCall, next: Next, undo: impl FnOnce()) -> c_int {
         let mut undo = Some(undo);
         let mut run_undo = || {

@@ -180,6 +180,7 @@ impl Keys {
 pub struct Attributes(Vec<Attribute>);
 
 impl Attributes {
+    #[inline(always)]
     pub fn get(&self, key: c_int) -> Option<usize> {
         self.0.iter().find(|attribute| attribute.key == key).map(|attribute| attribute.value)
     }
@@ -196,6 +197,16 @@ impl Attributes {
         let old = self.remove(attribute.key);
         self.0.push(attribute);
         old
+    }
+
+    /// `set` for a new key where there is room, which calls nothing. It returns whether it has done the work.
+    #[inline(always)]
+    pub fn add(&mut self, key: Key, value: usize) -> bool {
+        let is_simple = self.0.len() < self.0.capacity() && self.get(key.number).is_none();
+        if is_simple {
+            self.0.push(key.attribute(value));
+        }
+        is_simple
     }
 
     /// Whether one attribute can be kept without allocating.

@@ -10,6 +10,7 @@ mod comms;
 mod datatypes;
 mod escapes;
 mod format;
+mod handle_table;
 mod inspection;
 mod keys;
 mod life;

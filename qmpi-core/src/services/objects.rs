@@ -4,8 +4,9 @@
 //! attribute on it. None of the functions concerned communicates.
 
 use super::Services;
+use super::handle_table::HandleTable;
 use super::keys::{self, Attribute, Attributes};
-use crate::abi::{LiveHandle, Mpi, ProgramArray};
+use crate::abi::{HandleVariable, LiveHandle, Mpi, ProgramArray};
 use crate::chain::{Flags, Next, Step, ValidCall, service_step};
 use crate::names::Form;
 use crate::support::Table;
@@ -23,6 +24,19 @@ struct Object {
     op_function: Option<&'static OpFunction>,
 }
 
+impl Object {
+    const NEW: Object = Object { handed_out: 1, added_owners: 0, attributes: None, op_function: None };
+
+    fn release(&mut self) -> Release {
+        if self.added_owners > 0 {
+            self.added_owners -= 1;
+            return Release::AddedOwner;
+        }
+        self.handed_out = self.handed_out.saturating_sub(1);
+        if self.handed_out > 0 { Release::NotLast } else { Release::Last { has_attributes: self.attributes.is_some() } }
+    }
+}
+
 /// What a free means for the object.
 enum Release {
     /// An added owner lets go, which MPI does not hear of.
@@ -35,18 +49,22 @@ enum Release {
 }
 
 pub struct Objects {
-    by_handle: Table<(Kind, Handle), Object>,
+    by_handle: HandleTable<Object, 256>,
     /// One record for each function and form. They are never freed, because `qmpi_attr_get` hands out their addresses.
     op_functions: Table<(usize, c_int), &'static OpFunction>,
 }
 
 impl Objects {
     pub const fn new() -> Objects {
-        Objects { by_handle: Table::new(), op_functions: Table::new() }
+        Objects { by_handle: HandleTable::new(), op_functions: Table::new() }
+    }
+
+    fn change<T>(&self, kind: Kind, handle: Handle, work: impl FnOnce(&mut Object) -> T) -> T {
+        self.by_handle.with((kind, handle), |object| work(object.get_or_insert_default()))
     }
 
     pub fn set_attribute(&self, kind: Kind, handle: Handle, attribute: Attribute) -> Option<Attribute> {
-        self.by_handle.entry((kind, handle)).or_default().attributes.get_or_insert_default().set(attribute)
+        self.change(kind, handle, |object| object.attributes.get_or_insert_default().set(attribute))
     }
 
     pub fn with_attributes<T>(
@@ -55,19 +73,25 @@ impl Objects {
         handle: Handle,
         work: impl FnOnce(&mut Attributes) -> Option<T>,
     ) -> Option<T> {
-        work(self.by_handle.get_mut(&(kind, handle))?.attributes.as_mut()?)
+        self.by_handle.with((kind, handle), |object| work(object.as_mut()?.attributes.as_mut()?))
     }
 
     pub fn add_owner(&self, kind: Kind, handle: Handle) {
-        self.by_handle.entry((kind, handle)).or_default().added_owners += 1;
+        self.change(kind, handle, |object| object.added_owners += 1);
     }
 
     fn hand_out(&self, kind: Kind, handle: Handle) {
-        self.by_handle.entry((kind, handle)).or_default().handed_out += 1;
+        self.change(kind, handle, |object| object.handed_out += 1);
+    }
+
+    /// Whatever stands under the handle belongs to an object that was freed behind our back.
+    #[inline(always)]
+    fn enter(&self, kind: Kind, handle: Handle, object: Object) {
+        self.by_handle.with((kind, handle), |place| *place = Some(object));
     }
 
     pub fn op_function(&self, op: Handle) -> Option<&'static OpFunction> {
-        self.by_handle.get(&(Kind::Op, op))?.op_function
+        self.by_handle.with((Kind::Op, op), |object| object.as_ref()?.op_function)
     }
 
     fn op_function_of(&self, call: &ValidCall) -> Option<&'static OpFunction> {
@@ -84,22 +108,6 @@ impl Objects {
                 .entry((function, form))
                 .or_insert_with(|| Box::leak(Box::new(OpFunction { function, form }))),
         )
-    }
-
-    fn release(&self, kind: Kind, handle: Handle) -> Release {
-        let Some(mut object) = self.by_handle.get_mut(&(kind, handle)) else {
-            return Release::Last { has_attributes: false };
-        };
-        if object.added_owners > 0 {
-            object.added_owners -= 1;
-            return Release::AddedOwner;
-        }
-        object.handed_out = object.handed_out.saturating_sub(1);
-        if object.handed_out > 0 {
-            Release::NotLast
-        } else {
-            Release::Last { has_attributes: object.attributes.is_some() }
-        }
     }
 }
 
@@ -166,7 +174,10 @@ impl Services {
     pub fn made_handle(&self, call: &ValidCall, index: usize) -> Option<(Kind, Handle)> {
         let mpi = self.mpi().filter(|_| call.function.is(Traits::MAKES))?;
         let is_users = |kind, handle| match kind {
-            Kind::Type => self.objects.by_handle.get(&(kind, handle)).is_some_and(|object| object.handed_out > 0),
+            Kind::Type => self
+                .objects
+                .by_handle
+                .with((kind, handle), |object| object.as_ref().is_some_and(|object| object.handed_out > 0)),
             _ => !mpi.constants.is_predefined(kind, handle),
         };
         made_handles(mpi, call, is_users).nth(index)
@@ -178,13 +189,19 @@ impl Services {
         let is_ending = |object: &Object| {
             reason != raw::REASON_FREED || kind == Kind::Message || (object.handed_out == 0 && object.added_owners == 0)
         };
-        let table = &self.objects.by_handle;
-        let take_newest =
-            || table.get_mut(&(kind, handle)).filter(|object| is_ending(object))?.attributes.as_mut()?.take_newest();
-        while let Some(attribute) = take_newest() {
+        let take_newest_or_forget = |place: &mut Option<Object>| {
+            let newest = place
+                .as_mut()
+                .filter(|object| is_ending(object))?
+                .attributes
+                .as_mut()
+                .and_then(|all| all.take_newest());
+            place.take_if(|_| newest.is_none());
+            newest
+        };
+        while let Some(attribute) = self.objects.by_handle.with((kind, handle), take_newest_or_forget) {
             self.keys.report_deleted(&attribute, &mut keys::event(kind, &handle, reason, Some(call)));
         }
-        table.remove_if(&(kind, handle), |_, object| is_ending(object));
     }
 
     /// What `MPI_Finalize` does first.
@@ -205,9 +222,8 @@ impl Services {
                 self.objects.hand_out(kind, handle);
                 continue;
             }
-            // Whatever stands under this value belongs to an object that was freed behind our back.
-            let object = Object { handed_out: 1, op_function: self.objects.op_function_of(call), ..Object::default() };
-            self.objects.by_handle.insert((kind, handle), object);
+            let object = Object { op_function: self.objects.op_function_of(call), ..Object::NEW };
+            self.objects.enter(kind, handle, object);
             self.comms.note_made(kind, handle);
         }
         error
@@ -217,11 +233,26 @@ impl Services {
     fn make_new_datatype(&self, call: &mut ValidCall, next: Next) -> c_int {
         let error = next.pass(call);
         if let Some(made) = self.mpi().filter(|_| error == 0).and_then(|mpi| call.variable(mpi, Role::NewDatatype)) {
-            self.objects.by_handle.insert((Kind::Type, made.get()), Object { handed_out: 1, ..Object::default() });
+            self.objects.enter(Kind::Type, made.get(), Object::NEW);
         }
         error
     }
 
+    /// The free of a datatype that has one owner and no attribute, which is the other half of that.
+    #[inline(always)]
+    fn free_plain_datatype(&self, call: &mut ValidCall, next: Next) -> c_int {
+        let is_plain =
+            |object: &mut Object| object.handed_out == 1 && object.added_owners == 0 && object.attributes.is_none();
+        if let Some(mpi) = self.mpi().filter(|_| !call.has(Flags::REPORTED))
+            && let Some(handle) = call.variable_of(Function::TYPE_FREE, mpi, Role::Freed).map(HandleVariable::get)
+            && self.objects.by_handle.with((Kind::Type, handle), |object| object.take_if(is_plain).is_some())
+        {
+            return self.pass_or_undo(call, next, || self.objects.enter(Kind::Type, handle, Object::NEW));
+        }
+        self.free_object(call, next)
+    }
+
+    #[inline(never)]
     fn free_object(&self, call: &mut ValidCall, next: Next) -> c_int {
         let Some(mpi) = self.mpi().filter(|_| !call.has(Flags::REPORTED)) else { return next.pass(call) };
         let (Some(freed), Some(variable)) = (call.function.parameter(Role::Freed), call.variable(mpi, Role::Freed))
@@ -229,16 +260,10 @@ impl Services {
             return next.pass(call);
         };
         let (kind, handle) = (freed.kind, variable.get());
-        // The most common free needs one look at the table.
-        let is_plain =
-            |object: &Object| object.handed_out == 1 && object.added_owners == 0 && object.attributes.is_none();
-        if kind == Kind::Type
-            && let Some((key, object)) = self.objects.by_handle.remove_if(&(kind, handle), |_, object| is_plain(object))
-        {
-            return self.pass_or_undo(call, next, || drop(self.objects.by_handle.insert(key, object)));
-        }
-        let before = self.objects.by_handle.get(&(kind, handle)).map(|object| object.clone());
-        let has_attributes = match self.objects.release(kind, handle) {
+        let (before, release) = self.objects.by_handle.with((kind, handle), |object| {
+            (object.clone(), object.as_mut().map_or(Release::Last { has_attributes: false }, Object::release))
+        });
+        let has_attributes = match release {
             Release::AddedOwner => {
                 variable.set(mpi.null(kind));
                 return 0;
@@ -261,7 +286,7 @@ impl Services {
                 if let Some(attributes) = &mut object.attributes {
                     attributes.keep_those_without_callback();
                 }
-                self.objects.by_handle.insert((kind, handle), object);
+                self.objects.enter(kind, handle, object);
             }
             if let Some(lineage) = lineage {
                 self.lineages.restore(handle, lineage);
@@ -279,6 +304,8 @@ impl Services {
         // Messages and requests have services of their own.
         if function.is(Traits::PROBES) || function == Function::REQUEST_FREE {
             None
+        } else if function == Function::TYPE_FREE {
+            Some(service_step!(self => Services, Services::free_plain_datatype))
         } else if function.is(Traits::FREES) {
             Some(service_step!(self => Services, Services::free_object))
         } else if function.is(Traits::MAKES) && function.has(Role::NewDatatype) && !is_getter(function, Kind::Type) {

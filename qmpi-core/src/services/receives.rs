@@ -115,6 +115,15 @@ impl Services {
         passed
     }
 
+    /// `MPI_Iprobe`, which a loop may call millions of times.
+    #[inline(always)]
+    fn poll_plainly(&self, call: &mut ValidCall, next: Next) -> c_int {
+        match self.running_mpi() {
+            Some(mpi) if !self.may_escape() => pass_for_outcome(mpi, call, Function::IPROBE, next).0,
+            _ => self.receive(call, next),
+        }
+    }
+
     /// `MPI_Recv`, which is common enough for a path of its own.
     #[inline(always)]
     fn receive_plainly(&self, call: &mut ValidCall, next: Next) -> c_int {
@@ -190,6 +199,7 @@ impl Services {
             }
             _ if !has_outcome || !is_watched(function) => None,
             _ if function == Function::RECV => Some(service_step!(self => Services, Services::receive_plainly)),
+            _ if function == Function::IPROBE => Some(service_step!(self => Services, Services::poll_plainly)),
             _ => Some(service_step!(self => Services, Services::receive)),
         }
     }

@@ -32,10 +32,10 @@ fn portable_tag(mpi: &Mpi, tag: c_int) -> c_int {
 
 impl Services {
     /// A short cut for `MPI_Send`, `MPI_Recv`, `MPI_Probe` and their nonblocking forms: it answers for `MPI_PROC_NULL`, and for a
-    /// predefined datatype on the world, and returns whether it did.
+    /// predefined datatype on the world, and returns whether it did. The call's arguments begin like those of `like`.
     #[inline(always)]
-    pub fn quick_transfer(&self, mpi: &Mpi, call: &ValidCall, transfer: &mut Transfer) -> bool {
-        match call.function {
+    pub fn quick_transfer(&self, like: Function, mpi: &Mpi, call: &ValidCall, transfer: &mut Transfer) -> bool {
+        match like {
             Function::SEND | Function::ISEND => self.quick_leg(mpi, call, Function::SEND, Direction::Send, transfer),
             Function::RECV | Function::IRECV => self.quick_leg(mpi, call, Function::RECV, Direction::Receive, transfer),
             Function::IPROBE | Function::PROBE => self.quick_probe(mpi, call, transfer),

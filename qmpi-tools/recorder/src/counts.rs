@@ -109,6 +109,8 @@ pub struct Counts {
     thread: u64,
     clockwork: &'static Clockwork,
     rows: FxHashMap<Row, Cells>,
+    /// The row that was looked up last. The requests of one `MPI_Waitall` mostly come from one loop.
+    last_row: Option<(Row, Cells)>,
     /// By function and file.
     sizes: FxHashMap<(Function, SubjectId), &'static Live<Sizes>>,
     side_counts: FxHashMap<SideCount, &'static Live<Sizes>>,
@@ -118,7 +120,7 @@ pub struct Counts {
 impl Counts {
     pub fn new(thread: u64) -> Counts {
         let (rows, sizes, side_counts, awaited) = Default::default();
-        Counts { thread, clockwork: Box::leak(Box::default()), rows, sizes, side_counts, awaited }
+        Counts { thread, clockwork: Box::leak(Box::default()), rows, last_row: None, sizes, side_counts, awaited }
     }
 
     #[inline(always)]
@@ -144,9 +146,12 @@ impl Counts {
     }
 
     /// The counters of a row that the thread has used before.
-    #[inline]
-    pub fn known(&self, row: Row) -> Option<Cells> {
-        self.rows.get(&row).copied()
+    #[inline(always)]
+    pub fn known(&mut self, row: Row) -> Option<Cells> {
+        if self.last_row.is_none_or(|(last, _)| last != row) {
+            self.last_row = Some((row, *self.rows.get(&row)?));
+        }
+        self.last_row.map(|(_, cells)| cells)
     }
 
     /// Makes the counters of a row whose site calls this function.

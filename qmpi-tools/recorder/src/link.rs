@@ -4,7 +4,7 @@ use crate::check::{Checked, Entering};
 use crate::counts::Stopwatch;
 use crate::current_call::CurrentCall;
 use crate::group::Group;
-use crate::lookup::Lookup;
+use crate::lookup;
 use crate::member::{Member, Tools};
 use crate::polling;
 use crate::presence::{self, concerns};
@@ -128,10 +128,10 @@ impl<const TOOLS: u8> Link<TOOLS> {
             |thread, position| {
                 let key = SiteKey { caller: call.caller(), path, region_name: thread.region_name, function };
                 let site = loop {
-                    if let Some(site) = (Lookup { key, profile, subject }).among_recent(thread) {
+                    if let Some(site) = lookup::among_recent(thread, key, profile, subject) {
                         break site;
                     }
-                    if (Lookup { key, profile, subject }).make_recent(&self.group, thread, call) {
+                    if lookup::make_recent(&self.group, thread, call, path, profile, subject) {
                         tick = clock::ticks();
                     }
                 };
@@ -162,18 +162,18 @@ impl<const TOOLS: u8> Link<TOOLS> {
 
     /// What is written into the thread's own state when a call has returned.
     #[inline(always)]
-    fn leave(&self, call: &Call, recording: Tools, traced: Option<&Traced>, outcome: Outcome, tick: u64) {
+    fn leave(&self, call: &Call, recording: Tools, entered: Option<Entered>, outcome: Outcome, tick: u64) {
         let is_counted = recording.contains(Tools::MATRIX) && outcome.error == 0;
         let matrix = self.member(RecordingTool::Matrix).filter(|_| is_counted);
-        let tracing = self.tracer().zip(traced);
+        let tracing = self.tracer().zip(entered.and_then(|entered| Some((entered.traced?, entered.site.row.site))));
         if matrix.is_none() && tracing.is_none() {
             return;
         }
         self.group.state.with(
             #[inline(always)]
             |thread, _| {
-                if let Some((tracer, traced)) = tracing {
-                    tracer.leave(&mut thread.events, call, traced, outcome, tick);
+                if let Some((tracer, (traced, site))) = tracing {
+                    tracer.leave(&mut thread.events, call, &traced, outcome, site, tick);
                 }
                 let (Some(matrix), region) = (matrix, thread.region(RecordingTool::Matrix)) else { return };
                 if outcome.function.is(Traits::STARTS) {
@@ -267,23 +267,24 @@ impl<const TOOLS: u8> Tool for Link<TOOLS> {
         let has_moved_data =
             error == 0 || (self.tracer().is_some() && mpi::error_name(error) == Some("MPI_ERR_TRUNCATE"));
         let has_status = function.is(Traits::RECEIVES | Traits::PROBES) && !function.is(Traits::MAKES_REQUEST);
+        let is_empty_poll = polling::is_poll(function) && error == 0 && polling::has_found_nothing(call, function);
         let has_received = has_status
             && has_moved_data
             && Self::TOOLS != Tools::MATRIX
-            && !(polling::is_poll(function) && polling::has_found_nothing(call, function))
+            && !is_empty_poll
             && transfer.as_mut().is_some_and(|transfer| transfer.source != raw::RANK_NONE && call.received(transfer));
-        let outcome = Outcome { function, error, has_moved_data, transfer, has_received };
+        let outcome = Outcome { function, error, has_moved_data, transfer, has_received, is_empty_poll };
         let traced = entered.and_then(|entered| entered.traced);
         if let Some(tracer) = self.tracer_of_meetings(function).filter(|_| error == 0) {
             tracer.meet_after(call, traced);
         }
-        self.leave(call, recording, traced.as_ref(), outcome, tick);
+        self.leave(call, recording, entered, outcome, tick);
 
         if let Some(Entered { site, current, nesting, stopwatch, is_idle_test, .. }) = entered {
             match nesting {
                 Nesting::Outermost => {
                     current.leave(tick);
-                    if polling::is_poll(function) && error == 0 && polling::has_found_nothing(call, function) {
+                    if is_empty_poll {
                         if current.count_poll(site.row.site, tick) {
                             self.group.state.with(|_, position| position.look_at_polling(call, site.row.site, tick));
                         }
@@ -317,8 +318,11 @@ impl<const TOOLS: u8> Tool for Link<TOOLS> {
             if let Some(traced) = traced.filter(|_| error == 0) {
                 tracer.follow(call, function, traced, skipping);
             }
-            if skipping.is_some() {
-                tracer.leave_skipped(call, traced.map(|traced| traced.request), outcome);
+            if skipping.is_some() && has_moved_data {
+                cold_path();
+                // With a copy that is made here, the transfer need not lie in memory on the usual way.
+                let copy = transfer.map(|transfer| Transfer { spare: [0; 2], ..transfer });
+                tracer.leave_skipped(call, traced.map(|traced| traced.request), copy.as_ref());
             }
             // A failed call that moved nothing was refused for its arguments, and the other ranks never see it.
             if let Some(numbered) =

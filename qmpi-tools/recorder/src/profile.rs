@@ -46,11 +46,15 @@ impl Profile {
     }
 
     /// Another thread may have made the row.
+    #[inline(always)]
     fn cells(&self, thread: &mut InGroup, row: Row) -> Option<Cells> {
-        thread.counts.known(row).or_else(|| {
-            let function = self.state.recorder.sites.lock().key(row.site)?.function;
-            Some(thread.counts.add_row(self.member.cells, row, function))
-        })
+        thread.counts.known(row).or_else(|| self.new_cells(thread, row))
+    }
+
+    #[cold]
+    fn new_cells(&self, thread: &mut InGroup, row: Row) -> Option<Cells> {
+        let function = self.state.recorder.sites.lock().key(row.site)?.function;
+        Some(thread.counts.add_row(self.member.cells, row, function))
     }
 
     #[inline(never)]

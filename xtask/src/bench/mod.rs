@@ -21,7 +21,7 @@ const BUILD: &str = r#"
         $COPY -DPMPI -o pmpi$n.so
     done
     $C -shared -fPIC -DPMPI $B/tools.c -o pmpi.so; $C -shared -fPIC -DSKELETON $B/tools.c -o skeleton.so
-    $C -shared -fPIC -DTABLE $B/tools.c -o table.so
+    $C -shared -fPIC -DTABLE $B/tools.c -o table.so; $C -shared -fPIC -DCLOCK $B/tools.c -o clock.so
     if [ -n "${MPICH_QMPI:-}" ]; then
         $MPICH_QMPI/bin/mpicc -O2 -DDRAFT $(qmpi config --cflags) $B/calls.c $B/tools.c -o draft -pthread
     fi"#;

@@ -29,6 +29,22 @@ impl Bench {
         Ok(())
     }
 
+    /// What no tool that times each call can beat.
+    fn clock_alone(&mut self, other: &Bench) -> Result<()> {
+        let rows = [
+            ("A round trip", "$LAUNCHER -n 2 ./calls pingpong 5000"),
+            ("64 small requests", "$LAUNCHER -n 2 ./calls halo 300"),
+            ("An empty `MPI_Test`", "./calls test 20000"),
+            ("An empty `MPI_Iprobe`", "./calls iprobe 20000"),
+        ];
+        let times = other.measure(FEW_ROUNDS, rows.map(|(_, command)| format!("with ./clock.so {command}")))?;
+        for ((what, _), times) in rows.iter().zip(times) {
+            let what = format!("Open MPI: {what} under a tool that only reads the clock / bare");
+            self.ratio(&what, (times.0, times.1), "ns", None);
+        }
+        Ok(())
+    }
+
     pub(super) fn observers(&mut self) -> Result<()> {
         let [one, three] =
             self.measure(11, ["profile", THREE].map(|tools| format!("with {tools} ./calls send 50000")))?;
@@ -47,6 +63,7 @@ impl Bench {
         self.ratio("A trace of 10 million empty polls / of 1,000", sizes, "KiB", Some(2.0));
         let (open_mpi, mpich) = (Bench::on("openmpi", "bench/openmpi")?, Bench::on("mpich", "bench/mpich")?);
         self.observers_on(&open_mpi, "Open MPI", "")?;
+        self.clock_alone(&open_mpi)?;
         self.observers_on(&open_mpi, "Over UCX", OVER_UCX)?;
         self.observers_on(&mpich, "MPICH", "")
     }

@@ -8,7 +8,8 @@ use rustc_hash::FxHashMap;
 
 /// With more readings than this, the cache begins anew.
 const MAX_READINGS: usize = 1 << 18;
-const RECENT_TRUNKS: usize = 32;
+/// A power of two.
+const RECENT_TRUNKS: usize = 256;
 
 /// What a walk depends on besides the words of the stack.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -46,57 +47,92 @@ struct Branch {
     path: u32,
 }
 
-#[derive(Default)]
 pub struct Cache {
     /// Some of the trunks, which are found here without a search.
-    recent: [Option<(Start, Branch)>; RECENT_TRUNKS],
+    recent: Box<[Option<(Start, Branch)>; RECENT_TRUNKS]>,
     trunks: FxHashMap<Start, Branch>,
     forks: FxHashMap<Fork, Branch>,
     readings: Vec<Reading>,
 }
 
+impl Default for Cache {
+    fn default() -> Cache {
+        // It is too large for the stack of a coroutine.
+        let recent = vec![None; RECENT_TRUNKS].try_into().ok().expect("it has that length");
+        Cache { recent, trunks: FxHashMap::default(), forks: FxHashMap::default(), readings: Vec::new() }
+    }
+}
+
 impl Cache {
+    /// The first of a branch's readings for which `read` gives another value.
+    #[inline(always)]
+    fn first_difference(&self, branch: Branch, mut read: impl FnMut(usize) -> usize) -> Option<Fork> {
+        let mut readings = self.readings[branch.first as usize..branch.end as usize].iter();
+        let mut differs = |reading: &Reading| Some(read(reading.address)).filter(|&value| value != reading.value);
+        let value = 'found: loop {
+            // Four at a time halve the loop's own work.
+            if readings.len() < 4 {
+                break readings.find_map(differs)?;
+            }
+            for _ in 0..4 {
+                if let Some(value) = readings.next().and_then(&mut differs) {
+                    break 'found value;
+                }
+            }
+        };
+        Some(Fork { reading: branch.end as usize - readings.len() - 1, value })
+    }
+
     /// Follows the tree as long as it has the values that `read` gives. It returns the path, or the fork that is missing.
     #[inline(always)]
-    fn follow(&self, mut branch: Branch, mut read: impl FnMut(usize) -> usize) -> Result<u32, Fork> {
-        loop {
-            let mut fork_at = |index: usize, reading: &Reading| {
-                let value = read(reading.address);
-                (value != reading.value).then_some(Fork { reading: index, value })
-            };
-            let (mut index, mut readings) =
-                (branch.first as usize, &self.readings[branch.first as usize..branch.end as usize]);
-            let fork = 'branch: {
-                // Four at a time halve the loop's own work.
-                while let Some(([a, b, c, d], rest)) = readings.split_first_chunk() {
-                    let fork = fork_at(index, a).or_else(|| fork_at(index + 1, b));
-                    if let Some(fork) = fork.or_else(|| fork_at(index + 2, c)).or_else(|| fork_at(index + 3, d)) {
-                        break 'branch fork;
-                    }
-                    (index, readings) = (index + 4, rest);
-                }
-                match readings.iter().zip(index..).find_map(|(reading, index)| fork_at(index, reading)) {
-                    Some(fork) => fork,
-                    None => return Ok(branch.path),
-                }
-            };
-            branch = *self.forks.get(&fork).ok_or(fork)?;
+    fn follow(&self, trunk: Branch, mut read: impl FnMut(usize) -> usize) -> Result<u32, Fork> {
+        match self.first_difference(trunk, &mut read) {
+            None => Ok(trunk.path),
+            Some(fork) => self.follow_fork(fork, read),
         }
     }
 
-    /// The path that a walk from here would find, if one has found it before.
+    #[inline(never)]
+    fn follow_fork(&self, mut fork: Fork, mut read: impl FnMut(usize) -> usize) -> Result<u32, Fork> {
+        loop {
+            let branch = *self.forks.get(&fork).ok_or(fork)?;
+            match self.first_difference(branch, &mut read) {
+                None => return Ok(branch.path),
+                Some(next) => fork = next,
+            }
+        }
+    }
+
+    /// The sites of one function, whose return addresses lie close together, all get different places.
+    #[inline(always)]
+    fn recent_place(start: Start) -> usize {
+        (start.caller >> 2 ^ start.record >> 4) % RECENT_TRUNKS
+    }
+
+    /// The path that a walk from here would find, if one has found it before and [`find`](Self::find) has lately been given
+    /// this start.
     ///
     /// # Safety
     /// `start` is that of this thread now, and no code has been loaded since the cache was cleared.
     #[inline(always)]
-    pub unsafe fn find(&mut self, start: &Start) -> Option<u32> {
-        let recent = &mut self.recent[(start.caller >> 2 ^ start.record >> 4) % RECENT_TRUNKS];
-        let trunk = match *recent {
-            Some((known, trunk)) if known == *start => trunk,
-            _ => recent.insert((*start, *self.trunks.get(start)?)).1,
-        };
+    pub unsafe fn find_recent(&self, start: Start) -> Option<u32> {
+        let (_, trunk) = self.recent[Self::recent_place(start)].as_ref().filter(|(known, _)| *known == start)?;
         // SAFETY: all earlier words are as they were, so this is the one that a walk would read next.
-        self.follow(trunk, |address| unsafe { (address as *const usize).read_volatile() }).ok()
+        self.follow(*trunk, |address| unsafe { (address as *const usize).read_volatile() }).ok()
+    }
+
+    /// The same for any start.
+    ///
+    /// # Safety
+    /// As for [`find_recent`](Self::find_recent).
+    #[inline(always)]
+    pub unsafe fn find(&mut self, start: Start) -> Option<u32> {
+        let recent = &mut self.recent[Self::recent_place(start)];
+        if recent.is_none_or(|(known, _)| known != start) {
+            *recent = Some((start, *self.trunks.get(&start)?));
+        }
+        // SAFETY: the contract is the same.
+        unsafe { self.find_recent(start) }
     }
 
     /// Remembers a walk.

@@ -82,6 +82,11 @@ pub struct Paths {
     state: OnceBox<State>,
 }
 
+#[inline(always)]
+fn start_of(call: &ValidCall, depth: u16, record: &FrameRecord) -> Start {
+    Start { record: std::ptr::from_ref(record) as usize, caller: call.caller, depth, has_python: false }
+}
+
 impl ThreadPaths {
     fn own_stack(&mut self) -> &Range<usize> {
         // SAFETY: `gettid` cannot fail.
@@ -203,7 +208,7 @@ impl Paths {
     #[inline(always)]
     fn native_path(&self, thread: &mut ThreadPaths, record: &FrameRecord, start: Start) -> Option<u32> {
         // SAFETY: the start is this call's, and the cache has been cleared since code was last loaded.
-        unsafe { thread.cache.find(&start) }.or_else(|| self.walk(thread, record, start))
+        unsafe { thread.cache.find(start) }.or_else(|| self.walk(thread, record, start))
     }
 
     #[inline(never)]
@@ -231,8 +236,20 @@ impl Paths {
     /// has interrupted this function.
     #[inline(always)]
     pub fn of_call(&self, call: &ValidCall, depth: u16, record: &FrameRecord) -> u32 {
-        let start =
-            Start { record: std::ptr::from_ref(record) as usize, caller: call.caller, depth, has_python: false };
+        let find_recent = |thread: &mut ThreadPaths| {
+            let is_current = thread.changes == self.changes.load(Relaxed) && thread.python.is_none();
+            // SAFETY: the start is this call's, and the cache has been cleared since code was last loaded.
+            is_current.then(|| unsafe { thread.cache.find_recent(start_of(call, depth, record)) })?
+        };
+        let state = self.state.get().filter(|_| !sharing::is_shared(call));
+        state
+            .and_then(|state| state.threads.try_with_recent(find_recent)?)
+            .unwrap_or_else(|| self.of_any_call(call, depth, record))
+    }
+
+    #[inline(never)]
+    fn of_any_call(&self, call: &ValidCall, depth: u16, record: &FrameRecord) -> u32 {
+        let start = start_of(call, depth, record);
         let find = |thread: &mut ThreadPaths| loop {
             if thread.changes != self.changes.load(Relaxed) && self.start_anew(thread).is_none() {
                 return 0;

@@ -29,10 +29,16 @@ pub fn sharing_step() -> Step {
     })
 }
 
+/// Whether the call has passed that link.
+#[inline(always)]
+pub fn is_shared(call: &ValidCall) -> bool {
+    let known = current().get();
+    known.caller == call.caller && known.function == call.function.0
+}
+
 #[inline(always)]
 pub fn once_for_all_tools(call: &ValidCall, depth: u16, find: impl FnOnce() -> u32) -> u32 {
-    let known = current().get();
-    let is_shared = known.caller == call.caller && known.function == call.function.0;
+    let (known, is_shared) = (current().get(), is_shared(call));
     if is_shared && known.depth == depth {
         return known.path;
     }

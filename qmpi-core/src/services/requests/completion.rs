@@ -101,7 +101,6 @@ impl Services {
             self.keys.report_completed(only, &mut event);
             self.keys.report_deleted(only, &mut event);
         } else {
-            qmpi_model::hint::cold_path();
             for attribute in attributes.newest_first() {
                 self.keys.report_completed(attribute, &mut event);
             }
@@ -110,6 +109,12 @@ impl Services {
             }
         }
         self.requests.pool.give(record);
+    }
+
+    /// `conclude` for a request that a failed `MPI_Test` has freed.
+    #[cold]
+    fn conclude_rarely(&'static self, mpi: &Mpi, call: &ValidCall, taken: Taken) {
+        self.conclude(mpi, call, taken, None);
     }
 
     /// `conclude` for a request that is not complete, or is persistent.
@@ -153,10 +158,7 @@ impl Services {
             let variable = unsafe { HandleVariable::at(mpi, Kind::Request, request) }?;
             Some((mpi, ManuallyDrop::new(self.requests.take_for_call(mpi, 0, variable)?)))
         });
-        let Some((mpi, taken)) = found else {
-            qmpi_model::hint::cold_path();
-            return next.pass(call);
-        };
+        let Some((mpi, taken)) = found else { return next.pass(call) };
         let mut status = RawStatus::EMPTY;
         let is_ignored = given_status == mpi.status_ignore;
         let mut copy = MaybeUninit::<raw::Call>::uninit();
@@ -173,8 +175,13 @@ impl Services {
             (*copy).args[status_at] = if is_ignored { &raw mut status as u64 } else { given_status };
             next.pass(ValidCall::from_mut(copy))
         };
-        if function == Function::TEST && call.flag_is_false(mpi) {
-            self.conclude(mpi, call, ManuallyDrop::into_inner(taken), None);
+        if function == Function::TEST && call.flag_of_is_false(function, mpi) {
+            let taken = ManuallyDrop::into_inner(taken);
+            if taken.variable.get() == mpi.null(Kind::Request) {
+                self.conclude_rarely(mpi, call, taken);
+            } else {
+                self.requests.put_back(taken);
+            }
             return error;
         }
         // SAFETY: the argument is null, ignored, or points to the program's status.

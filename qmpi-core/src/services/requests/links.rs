@@ -3,6 +3,7 @@
 use super::{Record, Requests};
 use crate::abi::{HandleVariable, Mpi};
 use crate::chain::{Flags, Next, Step, ValidCall, service_step};
+use crate::services::comms::Members;
 use crate::services::{Demand, Inspection, Interest, Services, keys};
 use qmpi_model::{Function, Handle, Kind, Role, Traits};
 use qmpi_sdk::Transfer;
@@ -10,6 +11,7 @@ use qmpi_sdk::raw::{self, Deletion};
 use smallvec::SmallVec;
 use std::ffi::c_int;
 use std::mem::ManuallyDrop;
+use std::sync::Arc;
 
 /// A request whose record a call has taken out of the table.
 pub(super) struct Taken {
@@ -40,12 +42,20 @@ impl Requests {
     pub(super) fn take_all_for_call(&self, mpi: &Mpi, call: &ValidCall) -> AllTaken {
         let requests = call.requests(mpi);
         let count = if call.has(Flags::REPORTED) { 0 } else { requests.len() };
-        ManuallyDrop::new(
-            (0..count).filter_map(|index| self.take_for_call(mpi, index, requests.variable(index)?)).collect(),
-        )
+        let mut all_taken = SmallVec::new();
+        for (index, variable) in (0..count).filter_map(|index| Some((index, requests.variable(index)?))) {
+            if let Some(taken) = self.take_for_call(mpi, index, variable) {
+                if all_taken.is_empty() {
+                    all_taken.reserve_exact(count - index);
+                }
+                all_taken.push(taken);
+            }
+        }
+        ManuallyDrop::new(all_taken)
     }
 
     /// Puts back a request that has survived the call, under the handle that it has now.
+    #[inline(always)]
     pub(super) fn put_back(&self, Taken { variable, record, .. }: Taken) {
         if let Some(stand_in) = record.stand_in {
             variable.set(stand_in.handle());
@@ -60,12 +70,14 @@ impl Services {
         self.requests.with_record(request, |record| record.transfer)?
     }
 
-    fn make_request(&'static self, call: &mut ValidCall, next: Next) -> c_int {
+    /// `function` is the call's, and may be known as we are compiled.
+    #[inline(always)]
+    fn make_request(&'static self, function: Function, call: &mut ValidCall, next: Next) -> c_int {
         let error = next.pass(call);
         let Some(mpi) = self.running_mpi().filter(|_| error == 0 && !call.has(Flags::REPORTED | Flags::OWN)) else {
             return error;
         };
-        let Some(variable) = call.variable(mpi, Role::Requests) else { return error };
+        let Some(variable) = call.variable_of(function, mpi, Role::Requests) else { return error };
         let is_shared = mpi.is_shared_request(variable.get());
         // A receive from no one is the only shared receive, and is not worth a stand-in to tools that want only those.
         if (is_shared && !self.demand.get().contains(Demand::REQUESTS))
@@ -73,23 +85,46 @@ impl Services {
         {
             return error;
         }
-        let mut transfer = Transfer::none(call.function);
-        if !self.quick_transfer(mpi, call, &mut transfer)
-            && let Some(inspection) = Inspection::of(self, call)
-        {
-            transfer = inspection.describe();
-        }
         let needs_stand_in =
-            is_shared || (call.function.is(Traits::NONBLOCKING) && self.requests.is_given_again(mpi, variable));
+            is_shared || (function.is(Traits::NONBLOCKING) && self.requests.is_given_again(mpi, variable));
         let with_stand_in = if needs_stand_in { self.requests.give_stand_in(mpi, variable) } else { None };
         let mut record = with_stand_in.unwrap_or_else(|| self.requests.new_ordinary_record());
-        record.transfer = Some(transfer);
+        let transfer = record.transfer.insert(Transfer::none(function));
+        if !self.quick_transfer(function, mpi, call, transfer) {
+            self.describe_into(call, transfer);
+        }
         if transfer.source == raw::RANK_ANY {
-            let comm = call.object(mpi).filter(|comm| comm.handle() != mpi.comm_world);
-            record.members = comm.and_then(|comm| self.all_members(mpi, comm));
+            record.members = self.members_off_the_world(mpi, call);
         }
         self.requests.put(variable.get(), record);
         error
+    }
+
+    #[inline(never)]
+    fn describe_into(&self, call: &ValidCall, transfer: &mut Transfer) {
+        *transfer =
+            Inspection::of(self, call).map_or(Transfer::none(call.function), |inspection| inspection.describe());
+    }
+
+    #[inline(never)]
+    fn members_off_the_world(&self, mpi: &Mpi, call: &ValidCall) -> Option<Arc<Members>> {
+        self.all_members(mpi, call.object(mpi).filter(|comm| comm.handle() != mpi.comm_world)?)
+    }
+
+    fn make_step(&'static self, function: Function) -> Step {
+        macro_rules! step {
+            (|$call:pat_param| $function:expr) => {
+                service_step!(self => Services, |services: &'static Services, call: &mut ValidCall, next: Next| {
+                    let $call = &*call;
+                    services.make_request($function, call, next)
+                })
+            };
+        }
+        match function {
+            Function::ISEND => step!(|_| Function::ISEND),
+            Function::IRECV => step!(|_| Function::IRECV),
+            _ => step!(|call| call.function),
+        }
     }
 
     /// Where only attributes are in demand, keeps a new request from taking over those of another with its handle.
@@ -151,7 +186,7 @@ impl Services {
         let follows_completion = demand.intersects(Demand::COMPLETIONS);
         // A tool that sees MPI_Start can ask what it starts.
         let follows_persistent = || follows_completion || interest.may_watch_starts;
-        let make = service_step!(self => Services, Services::make_request);
+        let make = self.make_step(function);
         if function.is(Traits::PERSISTENT) {
             follows_persistent().then_some(make)
         } else if function.is(Traits::NONBLOCKING) {

@@ -10,11 +10,11 @@ mod pool;
 mod stand_ins;
 
 use super::comms::Members;
-use super::keys::{Attribute, Attributes};
+use super::handle_table::HandleTable;
+use super::keys::{Attribute, Attributes, Key};
 use crate::abi::{HandleVariable, Mpi};
-use crate::support::Table;
 use pool::{Pool, RecordKind};
-use qmpi_model::Handle;
+use qmpi_model::{Handle, Kind};
 use qmpi_sdk::{Transfer, raw};
 use stand_ins::{RecentStandIns, StandIn};
 use std::ffi::c_int;
@@ -55,6 +55,7 @@ enum Entry {
 }
 
 impl Entry {
+    #[inline(always)]
     fn with_record<T>(&mut self, work: impl FnOnce(&mut Record) -> T) -> Option<T> {
         match self {
             Entry::Ordinary(record) => Some(work(record)),
@@ -64,33 +65,45 @@ impl Entry {
 }
 
 pub struct Requests {
-    table: Table<Handle, Entry>,
+    table: HandleTable<Entry, 1024>,
     recent_stand_ins: RecentStandIns,
     pool: Pool,
 }
 
 impl Requests {
     pub const fn new() -> Requests {
-        Requests { table: Table::new(), recent_stand_ins: RecentStandIns::new(), pool: Pool::new() }
+        Requests { table: HandleTable::new(), recent_stand_ins: RecentStandIns::new(), pool: Pool::new() }
+    }
+
+    #[inline(always)]
+    fn with_entry<T>(&self, request: Handle, work: impl FnOnce(&mut Option<Entry>) -> T) -> T {
+        self.table.with((Kind::Request, request), work)
+    }
+
+    /// False if the request surely has no record. It takes no lock.
+    #[inline(always)]
+    fn may_know(&self, request: Handle) -> bool {
+        self.table.may_have((Kind::Request, request))
     }
 
     #[inline(always)]
     fn take(&self, request: Handle) -> Option<Box<Record>> {
         match self.recent_stand_ins.find(request) {
             Some(stand_in) => stand_in.record.take(),
-            None => self.take_from_table(request),
+            None if self.may_know(request) => self.take_from_table(request),
+            None => None,
         }
     }
 
     #[inline(never)]
     fn take_from_table(&self, request: Handle) -> Option<Box<Record>> {
-        let mut held = None;
-        let removed = self.table.remove_if(&request, |_, entry| {
-            let Entry::StandIn(stand_in) = entry else { return true };
-            held = stand_in.record.take();
-            false
-        });
-        if let Some((_, Entry::Ordinary(record))) = removed { Some(record) } else { held }
+        self.with_entry(request, |entry| match entry {
+            Some(Entry::StandIn(stand_in)) => stand_in.record.take(),
+            _ => match entry.take()? {
+                Entry::Ordinary(record) => Some(record),
+                Entry::StandIn(_) => None,
+            },
+        })
     }
 
     #[inline(always)]
@@ -103,14 +116,15 @@ impl Requests {
 
     #[inline(never)]
     fn put_into_table(&self, request: Handle, record: Box<Record>) {
-        self.table.insert(request, Entry::Ordinary(record));
+        self.with_entry(request, |entry| *entry = Some(Entry::Ordinary(record)));
     }
 
     /// Runs `work` under a lock, if the request has a record.
+    #[inline(always)]
     fn with_record<T>(&self, request: Handle, work: impl FnOnce(&mut Record) -> T) -> Option<T> {
         match self.recent_stand_ins.find(request) {
             Some(stand_in) => stand_in.record.with(work),
-            None => self.table.get_mut(&request)?.with_record(work),
+            None => self.with_entry(request, |entry| entry.as_mut()?.with_record(work)),
         }
     }
 
@@ -118,11 +132,9 @@ impl Requests {
     fn with_new_record<T>(&self, request: Handle, work: impl FnOnce(&mut Record) -> T) -> Option<T> {
         match self.recent_stand_ins.find(request) {
             Some(stand_in) => stand_in.record.with(work),
-            None => self
-                .table
-                .entry(request)
-                .or_insert_with(|| Entry::Ordinary(self.new_ordinary_record()))
-                .with_record(work),
+            None => self.with_entry(request, |entry| {
+                entry.get_or_insert_with(|| Entry::Ordinary(self.new_ordinary_record())).with_record(work)
+            }),
         }
     }
 
@@ -133,6 +145,12 @@ impl Requests {
 
     pub fn with_attributes<T>(&self, request: Handle, work: impl FnOnce(&mut Attributes) -> Option<T>) -> Option<T> {
         self.with_record(request, |record| work(&mut record.attributes))?
+    }
+
+    /// Adds an attribute to a request that has a record with room for it, and none under that key. It returns whether it has.
+    #[inline(always)]
+    pub fn add_attribute(&self, request: Handle, key: Key, value: usize) -> bool {
+        self.with_record(request, |record| record.attributes.add(key, value)) == Some(true)
     }
 
     /// Returns the attribute that it replaces. A shared request is replaced in its variable.

@@ -84,13 +84,13 @@ impl StandIn {
         };
         let Some(request @ Handle(word)) = started else { return false };
         self.handle.store(word, Relaxed);
-        self.requests.table.insert(request, Entry::StandIn(self));
+        self.requests.with_entry(request, |entry| *entry = Some(Entry::StandIn(self)));
         // SAFETY: the request has just been started.
         unsafe { functions.call(args::GrequestComplete { request }) }
     }
 
     fn forget_handle(&self) {
-        self.requests.table.remove(&self.handle());
+        self.requests.with_entry(self.handle(), Option::take);
         self.handle.store(NO_HANDLE.0, Relaxed);
         if let Some(record) = self.record.take() {
             self.requests.pool.give(record);
@@ -132,10 +132,15 @@ impl Requests {
     ///
     /// The handle may also be that of a request which the program has ended through `PMPI_`. A stand-in is right
     /// for any complete request, but the handle cannot be remembered as shared.
-    #[inline(never)]
+    #[inline(always)]
     pub(super) fn is_given_again(&self, mpi: &Mpi, variable: HandleVariable) -> bool {
+        self.may_know(variable.get()) && self.is_known_and_complete(mpi, variable.get())
+    }
+
+    #[cold]
+    fn is_known_and_complete(&self, mpi: &Mpi, request: Handle) -> bool {
         // SAFETY: MPI has just handed the request out.
-        self.table.contains_key(&variable.get()) && unsafe { mpi.is_complete(variable.get()) }
+        self.with_entry(request, |entry| entry.is_some()) && unsafe { mpi.is_complete(request) }
     }
 
     /// Gives the program's complete request a stand-in. The result is that one's empty record, to be put back.
@@ -170,10 +175,7 @@ impl Requests {
     }
 
     fn stand_ins(&self) -> Vec<&'static StandIn> {
-        self.table
-            .iter()
-            .filter_map(|entry| if let Entry::StandIn(stand_in) = *entry { Some(stand_in) } else { None })
-            .collect()
+        self.table.collect(|entry| if let Entry::StandIn(stand_in) = *entry { Some(stand_in) } else { None })
     }
 
     /// Has MPI free the idle ones before it goes down. No other thread is in MPI or can start it.

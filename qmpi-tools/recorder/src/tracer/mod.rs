@@ -48,8 +48,6 @@ pub struct Traced {
     probed: Readers,
     descriptions: Descriptions,
     pub request: RequestId,
-    /// That of a poll.
-    site: SiteId,
 }
 
 /// How a call has ended.
@@ -64,6 +62,8 @@ pub struct Outcome {
     pub transfer: Option<Transfer>,
     /// The transfer has the true source, tag and size of a message that was received or found.
     pub has_received: bool,
+    /// It is a `Test` or a nonblocking probe that has succeeded and has found nothing.
+    pub is_empty_poll: bool,
 }
 
 pub struct Tracer {
@@ -104,7 +104,7 @@ impl Tracer {
         let framed = if has_partner(function) || may_block(function) { readers } else { readers & Readers::TRACE };
         let probed = self.tags.of_probed(call, function);
         let (request, probed) = probed.map_or((BLOCKING, Readers::empty()), |tag| (tag.id, tag.readers));
-        Traced { readers, framed, probed, descriptions, request, site: 0 }
+        Traced { readers, framed, probed, descriptions, request }
     }
 
     /// Records that a call begins.
@@ -112,7 +112,6 @@ impl Tracer {
     pub fn enter(&self, events: &mut Events, call: &Call, entry: Entry, traced: &mut Traced) {
         let Entry { function, site, tick, transfer, numbered } = entry;
         if polling::is_poll(function) && traced.framed == Readers::TRACE {
-            traced.site = site;
             events.enter_poll(site.into(), tick);
         } else if !traced.framed.is_empty() {
             events.write(traced.framed, Event::Enter { site: site.into(), tick });
@@ -213,7 +212,7 @@ impl Tracer {
 
     /// Records what a call has done, and that it ends.
     #[inline(always)]
-    pub fn leave(&self, events: &mut Events, call: &Call, traced: &Traced, outcome: Outcome, tick: u64) {
+    pub fn leave(&self, events: &mut Events, call: &Call, traced: &Traced, outcome: Outcome, site: SiteId, tick: u64) {
         let (function, Traced { readers, framed, request, descriptions, .. }) = (outcome.function, *traced);
         if !outcome.has_moved_data {
             events.write_rare(framed, Event::Failed);
@@ -234,12 +233,8 @@ impl Tracer {
         {
             events.write_rare(readers & Readers::TRACE, event);
         }
-        if polling::is_poll(function)
-            && framed == Readers::TRACE
-            && outcome.error == 0
-            && polling::has_found_nothing(call, function)
-        {
-            events.leave_empty_poll(traced.site.into(), tick);
+        if outcome.is_empty_poll && framed == Readers::TRACE {
+            events.leave_empty_poll(site.into(), tick);
         } else if !framed.is_empty() {
             events.write(framed, Event::Leave { tick });
         }
@@ -397,7 +392,7 @@ fn leave_blocking(events: &mut Events, function: Function, traced: &Traced, tran
     }
 }
 
-#[inline(never)]
+#[inline(always)]
 fn begin_operation(
     events: &mut Events,
     readers: Readers,

@@ -39,7 +39,7 @@ impl Tags {
     }
 
     /// For the request that a call has made.
-    #[inline]
+    #[inline(always)]
     pub fn set_on_request(&self, call: &Call, tag: Tag) {
         if let Some(key) = self.key.get() {
             // A call that MPI has done without us leaves no request to follow.

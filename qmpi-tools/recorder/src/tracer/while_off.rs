@@ -1,9 +1,9 @@
 //! What a trace does while it is off: unless it is away, it counts the messages.
 
+use super::Tracer;
 use super::messages::{matched, received, sent};
 use super::skipped::SkippedOperations;
 use super::tags::Tag;
-use super::{Outcome, Tracer};
 use crate::member::Member;
 use parking_lot::Mutex;
 use qmpi_records::cells::Flags;
@@ -138,12 +138,12 @@ impl Tracer {
         Some(id)
     }
 
-    /// Counts what such a call has done.
+    /// Counts what such a call has done, which has moved its data.
     #[inline(never)]
-    pub fn leave_skipped(&self, call: &Call, tagged: Option<RequestId>, outcome: Outcome) {
-        let (Outcome { function, has_moved_data, .. }, transfer) = (outcome, outcome.transfer.as_ref());
-        if function.is(Traits::COLLECTIVE) || !has_moved_data {
-            // A collective has its number, and a call that has failed has sent and taken no message.
+    pub fn leave_skipped(&self, call: &Call, tagged: Option<RequestId>, transfer: Option<&Transfer>) {
+        let function = call.function();
+        if function.is(Traits::COLLECTIVE) {
+            // It has its number.
         } else if function.is(Traits::STARTS) {
             for (transfer, tag) in self.started(call) {
                 self.skip_start(&transfer, tag.id);
