@@ -13,27 +13,32 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 pub type Key = (Kind, Handle);
 
 struct Entries<V> {
-    /// The key that was used last.
+    /// The key of the entry in place, or of the last that was there.
     key: Option<Key>,
     value: Option<V>,
-    /// It is `None` whenever it would be empty.
+    /// Those that came while the place was taken.
     #[expect(clippy::box_collection, reason = "a bucket has to fit a cache line")]
     others: Option<Box<FxHashMap<Key, V>>>,
 }
 
 impl<V> Entries<V> {
-    #[cold]
-    #[inline(never)]
-    fn bring_to_front(&mut self, key: Key) {
-        let others = self.others.get_or_insert_default();
-        others.extend(self.key.zip(self.value.take()));
-        self.value = others.remove(&key);
-        self.others.take_if(|others| others.is_empty());
+    #[inline(always)]
+    fn has_others(&self) -> bool {
+        self.others.as_ref().is_some_and(|others| !others.is_empty())
     }
 
-    #[inline(always)]
-    fn has_any(&self) -> bool {
-        self.value.is_some() || self.others.is_some()
+    /// [`HandleTable::with`] in a bucket that has entries with other keys.
+    #[cold]
+    #[inline(never)]
+    fn with_crowded<R>(&mut self, key: Key, work: impl FnOnce(&mut Option<V>) -> R) -> R {
+        let mut value = self.others.as_mut().and_then(|others| others.remove(&key));
+        let result = work(&mut value);
+        if self.value.is_none() {
+            (self.key, self.value) = (Some(key), value);
+        } else if let Some(value) = value {
+            self.others.get_or_insert_default().insert(key, value);
+        }
+        result
     }
 }
 
@@ -68,19 +73,19 @@ impl<V, const BUCKETS: usize> HandleTable<V, BUCKETS> {
         self.bucket(key).has_any.load(Relaxed)
     }
 
-    /// Runs `work` under a lock on the key's place, which it may fill or empty. It must not use the table.
+    /// Runs `work` under a lock on the key's place, which it may fill or empty. It must not use the table. Looking
+    /// for what is not there allocates nothing.
     #[inline(always)]
     pub fn with<R>(&self, key: Key, work: impl FnOnce(&mut Option<V>) -> R) -> R {
         let bucket = self.bucket(key);
         let mut entries = bucket.entries.lock();
-        if entries.key != Some(key) {
-            if entries.has_any() {
-                entries.bring_to_front(key);
-            }
+        let result = if entries.key == Some(key) || !bucket.has_any.load(Relaxed) {
             entries.key = Some(key);
-        }
-        let result = work(&mut entries.value);
-        bucket.has_any.store(entries.has_any(), Relaxed);
+            work(&mut entries.value)
+        } else {
+            entries.with_crowded(key, work)
+        };
+        bucket.has_any.store(entries.value.is_some() || entries.has_others(), Relaxed);
         result
     }
 

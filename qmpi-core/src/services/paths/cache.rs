@@ -64,6 +64,13 @@ impl Default for Cache {
 }
 
 impl Cache {
+    pub fn clear(&mut self) {
+        self.recent.fill(None);
+        self.trunks.clear();
+        self.forks.clear();
+        self.readings.clear();
+    }
+
     /// The first of a branch's readings for which `read` gives another value.
     #[inline(always)]
     fn first_difference(&self, branch: Branch, mut read: impl FnMut(usize) -> usize) -> Option<Fork> {
@@ -138,7 +145,7 @@ impl Cache {
     /// Remembers a walk.
     pub fn add(&mut self, start: Start, readings: &[Reading], path: u32) {
         if self.readings.len() > MAX_READINGS {
-            *self = Cache::default();
+            self.clear();
         }
         let (mut rest, mut is_consistent) = (readings.iter(), true);
         let read = |address| {
@@ -148,7 +155,7 @@ impl Cache {
         };
         let place = self.trunks.get(&start).map_or(Err(None), |&trunk| self.follow(trunk, read).map_err(Some));
         // Only code that has changed unnoticed makes a walk differ where its words do not.
-        let (Err(fork), true) = (place, is_consistent) else { return *self = Cache::default() };
+        let (Err(fork), true) = (place, is_consistent) else { return self.clear() };
         let first = self.readings.len() as u32;
         self.readings.extend(rest);
         let branch = Branch { first, end: self.readings.len() as u32, path };

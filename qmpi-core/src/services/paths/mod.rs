@@ -156,12 +156,9 @@ impl Paths {
         let changes = self.changes.load(Relaxed);
         self.with_shared(|shared| {
             shared.code.refresh();
-            *thread = ThreadPaths {
-                changes,
-                python: shared.code.python.clone(),
-                stack: thread.stack.clone(),
-                ..Default::default()
-            };
+            (thread.changes, thread.python) = (changes, shared.code.python.clone());
+            thread.cache.clear();
+            thread.python_paths.clear();
         })
     }
 

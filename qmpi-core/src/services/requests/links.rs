@@ -26,6 +26,9 @@ pub(super) struct Taken {
 /// In the order of their indices. An error handler may jump over the frame that holds them, so they have no destructor.
 pub(super) type AllTaken = ManuallyDrop<SmallVec<[Taken; 4]>>;
 
+/// A long array may have few requests with a record.
+const MOST_RESERVED: usize = 256;
+
 impl Requests {
     /// Takes a request's record, if it has one. MPI is to get the shared request that a stand-in stands for.
     #[inline(always)]
@@ -42,11 +45,11 @@ impl Requests {
     pub(super) fn take_all_for_call(&self, mpi: &Mpi, call: &ValidCall) -> AllTaken {
         let requests = call.requests(mpi);
         let count = if call.has(Flags::REPORTED) { 0 } else { requests.len() };
-        let mut all_taken = SmallVec::new();
+        let mut all_taken = SmallVec::<[Taken; 4]>::new();
         for (index, variable) in (0..count).filter_map(|index| Some((index, requests.variable(index)?))) {
             if let Some(taken) = self.take_for_call(mpi, index, variable) {
-                if all_taken.is_empty() {
-                    all_taken.reserve_exact(count - index);
+                if all_taken.len() == all_taken.inline_size() {
+                    all_taken.reserve_exact((count - index).min(MOST_RESERVED));
                 }
                 all_taken.push(taken);
             }
