@@ -47,6 +47,14 @@ pub fn this_thread() -> usize {
     unsafe { libc::pthread_self() as usize }
 }
 
+/// Whether a word can be read. It asks the kernel, which copies a signal mask in before it finds that it is told
+/// to do nothing valid with it.
+pub fn is_readable(address: usize) -> bool {
+    // SAFETY: the call fails either way, and changes nothing.
+    unsafe { libc::syscall(libc::SYS_rt_sigprocmask, -1, address, 0, size_of::<usize>()) };
+    std::io::Error::last_os_error().raw_os_error() != Some(libc::EFAULT)
+}
+
 /// A hash table that threads share. It is made at its first use, without blocking.
 pub struct Table<K, V>(OnceBox<dashmap::DashMap<K, V, FxBuildHasher>>);
 
@@ -70,4 +78,9 @@ impl<K: Eq + Hash, V> std::ops::Deref for Table<K, V> {
 #[inline(always)]
 pub const fn cache_place<const SIZE: usize>(handle: qmpi_model::Handle) -> usize {
     ((handle.0 as u32).wrapping_mul(0x9e37_79b9) >> (u32::BITS - SIZE.ilog2())) as usize
+}
+
+#[test]
+fn the_kernel_tells_what_can_be_read() {
+    assert_eq!([&0usize as *const usize as usize, 8].map(is_readable), [true, false]);
 }

@@ -39,3 +39,38 @@ fn tools_that_expose_their_calls_call_each_other() {
             .says(&["a has 10 sends and 0 barriers, from libqmpi.so to b.so", "c has 10 sends and 20 barriers"]);
     }
 }
+
+fn with_leaving() -> impl Iterator<Item = Case> {
+    each_mpi().inspect(|t| {
+        t.run(&format!(
+            r#"C="$MPICC {STRICT} $FIXTURES/leaving.c -L. -Wl,--no-as-needed,-rpath,$PWD"
+               $C -shared -fPIC -DHELPER -o libstack.so; $C -shared -fPIC -DLATE -o liblate.so
+               for n in a b; do $C -shared -fPIC -DTOOL=\"$n\" -DONLY_$n -lstack -o $n.so; done
+               $C -llate -Wl,-z,now,-z,relro -o leaving"#
+        ));
+    })
+}
+
+#[test]
+fn a_wrapper_is_called_neither_in_a_child_nor_after_its_exit_handlers() {
+    for t in with_leaving() {
+        let job = t.run("qmpi run -q -t ./a.so -- $MPIEXEC -n 1 ./leaving fork");
+        assert_eq!(job.lines(), ["a is asked in time from ./leaving"], "on {}", t.mpi);
+    }
+}
+
+#[test]
+fn a_tool_whose_library_unwinds_finds_the_program_behind_another_tool() {
+    for t in with_leaving() {
+        let job = t.run("qmpi run -q -t './a.so(expose):./b.so(expose)' -- $MPIEXEC -n 1 ./leaving plain");
+        assert_eq!(job.lines(), ["a is asked in time from ./leaving", "b is asked in time from ./leaving"]);
+    }
+}
+
+#[test]
+fn an_error_handler_may_jump_out_of_a_call_that_a_tool_has_made_directly() {
+    for t in with_leaving() {
+        t.run("qmpi run -q -t ./a.so:./b.so -- $MPIEXEC -n 1 ./leaving jump")
+            .says(&["a is asked in time", "b is asked in time"]);
+    }
+}

@@ -82,8 +82,8 @@ impl FortranNote {
     }
 }
 
-/// The PMPI tool's wrapper that is running on this thread. It is cleared whenever control leaves the tool through MPI,
-/// so an error handler that jumps leaves nothing stale.
+/// The PMPI tool's wrapper that is running on this thread. It is cleared whenever control leaves the tool through an
+/// entry of ours, and when an error handler jumps out of the wrapper, so nothing stale is left.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct RunningWrapper {

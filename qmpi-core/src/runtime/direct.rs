@@ -5,7 +5,7 @@
 //! two of them while the chain changes. The two ends of such a row, or of one tool, follow the chain.
 
 use super::Process;
-use super::object::{Hook, Imported, LoadedObject};
+use super::object::{Hook, Import, Imported, LoadedObject};
 use super::objects::{LoadedObjects, Party};
 use super::rebind::Importer;
 use crate::abi::Mpi;
@@ -33,6 +33,8 @@ struct Tool<'a> {
     wrappers: FxHashMap<Function, Wrappers>,
     /// It exposes its calls, makes them all through words that we can rewrite, and never leaves the chain.
     may_be_in_row: bool,
+    /// It looks up the stack for call sites, or one of its libraries does.
+    unwinds: bool,
 }
 
 impl<'a> Tool<'a> {
@@ -57,7 +59,11 @@ impl<'a> Tool<'a> {
                 .any(|import| import.imported.form().is_some() && import.kind != RelocationKind::JumpSlot);
         let may_leave = instance.has_left() || instance.is_sites() || instance.option(b"ranks").is_some();
         let may_be_in_row = any.exposes_after().is_some() && !has_helper && !keeps_addresses && !may_leave;
-        Some(Tool { instance, object, wrappers, may_be_in_row })
+        let is_unwinder =
+            |import: &Import| matches!(import.imported, Imported::Hook(Hook::Backtrace | Hook::UnwindStep(_)));
+        let helpers = objects.scope(index).into_iter().filter(|&other| matches!(objects.party(other), Party::Tool(_)));
+        let unwinds = helpers.chain([index]).any(|part| objects.all()[part].imports().iter().any(is_unwinder));
+        Some(Tool { instance, object, wrappers, may_be_in_row, unwinds })
     }
 
     fn lacks(&self, form: Form) -> bool {
@@ -66,10 +72,9 @@ impl<'a> Tool<'a> {
 
     /// Whether it can take an earlier tool's calls as they come. One that unwinds would find that tool above its wrapper.
     fn can_follow(&self, earlier: &Tool) -> bool {
-        let unwinds = |imported| matches!(imported, Imported::Hook(Hook::Backtrace | Hook::UnwindStep(_)));
         let shared = earlier.wrappers.keys().filter(|function| self.wrappers.contains_key(function));
         (self.may_be_in_row && earlier.may_be_in_row)
-            && !self.object.imports().iter().any(|import| unwinds(import.imported))
+            && !self.unwinds
             && !earlier.object.imports().iter().filter_map(|import| import.imported.form()).any(|form| self.lacks(form))
             && shared.flat_map(|&function| Form::all_of(function)).all(|form| self.lacks(form) == earlier.lacks(form))
     }

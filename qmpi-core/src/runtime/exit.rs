@@ -166,6 +166,7 @@ impl Process {
 
     fn finish_at_exit(&self) {
         self.finish_tools();
+        self.unbind_at_exit();
         self.exit.run_deferred(|_| true);
     }
 

@@ -33,6 +33,7 @@ fn apply_ranks(instance: &Instance, rank: u32, size: u32) {
 /// The child shares the parent's mapped records, so no tool may run in it.
 extern "C" fn in_forked_child() {
     PROCESS.drop_tools();
+    PROCESS.unbind_in_child();
 }
 
 impl Process {

@@ -26,6 +26,7 @@ mod site;
 mod startup;
 mod switching;
 mod tools;
+mod unbind;
 mod wiring;
 
 use crate::arch::{Arguments, Caller, DISPATCH, Returned, Upcalls};

@@ -155,7 +155,12 @@ impl ObjectCache {
         })
     }
 
-    /// The same, after an object has been marked as a tool's, which changes the parties.
+    /// The objects as they were when they were last read, unless another thread is reading them. It never waits.
+    pub fn last_read(&self) -> Option<Arc<LoadedObjects>> {
+        self.latest.try_lock()?.clone()
+    }
+
+    /// The current ones, after an object has been marked as a tool's, which changes the parties.
     pub fn read_again(&self) -> Arc<LoadedObjects> {
         qmpi_loader::with_frozen_list(|frozen| {
             let mut latest = self.latest.lock();

@@ -16,7 +16,7 @@ impl Services {
 
     /// Runs `work`, and `on_escape` if an error handler leaves it.
     #[inline(always)]
-    pub(super) fn guarded<T>(&self, work: impl FnOnce() -> T, on_escape: impl FnOnce()) -> T {
+    pub fn guarded<T>(&self, work: impl FnOnce() -> T, on_escape: impl FnOnce()) -> T {
         if self.may_escape() { qmpi_sdk::escape::guarded(work, on_escape) } else { work() }
     }
 

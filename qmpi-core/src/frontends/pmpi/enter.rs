@@ -110,7 +110,10 @@ unsafe extern "C-unwind" fn enter<const WORDS: usize, const BEFORE_MPI: bool>(
     unsafe {
         let wrapper = Wrapper::of(link);
         let [first, second] = wrapper.count_words.map(|word| call.cast::<u64>().add(word.into()).read());
-        if !arch::is_plain_call(&*call, first | second) || thread_block().wrapper.is_running() {
+        if !arch::is_plain_call(&*call, first | second)
+            || thread_block().wrapper.is_running()
+            || (!BEFORE_MPI && wrapper.services.may_escape())
+        {
             qmpi_model::hint::cold_path();
             return enter_any(link, call);
         }
@@ -127,7 +130,10 @@ unsafe fn run_suitable_wrapper(link: *const Link, call: *mut Call) -> Option<c_i
     // SAFETY: each wrapper gets a call in its own form, with the link that it is to be passed on through.
     unsafe {
         let (wrapper, valid) = (Wrapper::of(link), ValidCall::from_ref(call));
-        let run = |code, link, call| awaiting(link, call, || deliver_any(code, call));
+        // The tool may call MPI directly, and then nothing else clears the note if an error handler jumps.
+        let guarded =
+            |code, call| wrapper.services.guarded(|| deliver_any(code, call), || thread_block().wrapper.clear());
+        let run = |code, link, call| awaiting(link, call, || guarded(code, call));
         // A wrapper would make a reported call's communication again.
         if valid.has(Flags::SERVICED) {
             None

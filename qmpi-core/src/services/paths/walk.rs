@@ -6,6 +6,7 @@
 
 use super::rules::{Base, FrameEnd, Saved, Unwinding};
 use crate::arch::{ADDRESS_BITS, FrameRecord};
+use crate::support::is_readable;
 use std::mem::offset_of;
 use std::ops::Range;
 
@@ -32,13 +33,6 @@ pub fn own_stack() -> Range<usize> {
         let end = start as usize + size;
         end - size.min(TRUSTED_STACK)..end
     }
-}
-
-/// Asks the kernel, which copies a signal mask in before it finds that it is told to do nothing valid with it.
-fn is_readable(address: usize) -> bool {
-    // SAFETY: the call fails either way, and changes nothing.
-    unsafe { libc::syscall(libc::SYS_rt_sigprocmask, -1, address, 0, WORD) };
-    std::io::Error::last_os_error().raw_os_error() != Some(libc::EFAULT)
 }
 
 pub struct Walk {
@@ -120,9 +114,4 @@ impl Walk {
         self.return_address = without_signature(self.read(end.checked_add_signed(rule.return_address as isize)?)?);
         (self.return_address != 0).then_some(())
     }
-}
-
-#[test]
-fn the_kernel_tells_what_can_be_read() {
-    assert_eq!([&0usize as *const usize as usize, WORD].map(is_readable), [true, false]);
 }
