@@ -48,6 +48,15 @@ fn the_open_requests_of_a_waitall_are_named_among_thousands() {
 }
 
 #[test]
+fn the_watchdogs_questions_leave_a_persistent_request_its_status_and_its_error() {
+    for t in each_transport() {
+        t.program("spinning")
+            .same_as_bare("-q -t watchdog", "-n 2 ./spinning persistent")
+            .says(&["failed 0: 4 bytes from 1 with tag 8"]);
+    }
+}
+
+#[test]
 fn a_trace_of_the_last_events_shows_what_led_to_a_crash() {
     for t in each_mpi() {
         t.program("spinning");

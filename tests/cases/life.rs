@@ -194,7 +194,7 @@ fn valgrind_finds_no_error_of_ours() {
     needs!(Program("valgrind"));
     let examples =
         [("inner_comm", 2), ("completion", 1), ("ring", 2), ("op_function", 1), ("session_file", 2), ("heat", 2)];
-    let all = std::env::var_os("QMPI_TEST_ALL").is_some();
+    let all = runs_all();
     for t in [Case::on_mpich(), Case::on_open_mpi()].into_iter().take(if all { 2 } else { 1 }) {
         t.library("cc", "counter");
         for (name, ranks) in examples.into_iter().take(if all { examples.len() } else { 3 }) {

@@ -14,12 +14,14 @@ fn marked(mark: &str) -> Option<u64> {
     text.lines().zip(1..).find(|(line, _)| has_mark(line)).map(|(_, number)| number)
 }
 
-/// Each is a mistake's name, the kind of its finding, and words of its message.
+/// Each is a mistake's name, the kind of its finding, and words of its message. In CI, the MPIs take them in turns.
 fn finds(mistakes: &[(&str, &str, &str)]) {
     let mut failures = Vec::new();
-    for t in each_mpi() {
+    let turns = if runs_all() { 1 } else { each_mpi().count() };
+    for (index, t) in each_mpi().enumerate() {
         t.program("mistakes");
-        for &(name, kind, words) in mistakes.iter().filter(|(name, ..)| *name != "persistent" || !t.is_open_mpi()) {
+        let share = mistakes.iter().skip(index % turns).step_by(turns);
+        for &(name, kind, words) in share.filter(|(name, ..)| *name != "persistent" || !t.is_open_mpi()) {
             let job = format!("$MPIEXEC -n {} ./mistakes {name}", if WITH_THREE_RANKS.contains(&name) { 3 } else { 2 });
             t.run(&format!("qmpi run -q -t check -- {job} corrected"));
             let twin = t.report()["check"]["findings"].clone();
@@ -85,8 +87,8 @@ fn every_form_of_collective_is_compared() {
         ("vector-types", "which expects MPI_FLOAT"),
         ("own-types", "which expects MPI_FLOAT"),
         ("nonblocking", "the operation differs"),
-        ("neighbours", "rank 0 sends 8 bytes to rank 1, which expects 16"),
         ("persistent", "the size differs"),
+        ("neighbours", "rank 0 sends 8 bytes to rank 1, which expects 16"),
     ];
     finds(&said.map(|(name, words)| (name, "collective-mismatch", words)));
 }
@@ -161,7 +163,7 @@ fn a_suppression_leaves_out_what_it_names_and_sarif_has_the_rest() {
 fn correct_programs_that_look_wrong_have_no_finding() {
     for t in each_mpi() {
         t.program("unusual");
-        for mode in ["cancel", "overtake", "unseen", "windows"] {
+        for mode in ["cancel", "overtake", "asked", "asked-any", "unseen", "windows"] {
             t.run(&format!("qmpi run -q -t check -- $MPIEXEC -n 3 ./unusual {mode}"));
             assert_eq!(t.report()["check"]["findings"], json!([]), "{mode} on {}", t.mpi);
         }

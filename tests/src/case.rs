@@ -36,6 +36,11 @@ pub struct Case {
     folder: Rc<tempfile::TempDir>,
 }
 
+/// Whether `QMPI_TEST_ALL` asks for the whole of each suite that CI runs a part of.
+pub fn runs_all() -> bool {
+    std::env::var_os("QMPI_TEST_ALL").is_some()
+}
+
 /// One case for each real MPI under test.
 pub fn each_mpi() -> impl Iterator<Item = Case> {
     MPIS.iter().map(|name| Case::on(name))

@@ -8,7 +8,7 @@ mod needs;
 mod outcome;
 mod sources;
 
-pub use case::{Case, each_bound_mpi, each_fake_mpi, each_mpi, each_transport};
+pub use case::{Case, each_bound_mpi, each_fake_mpi, each_mpi, each_transport, runs_all};
 pub use json::{by_function, columns, columns_for, expect, instances, lines_of_paths, sorted};
 pub use needs::Need;
 pub use outcome::Outcome;

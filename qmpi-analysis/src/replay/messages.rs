@@ -146,8 +146,11 @@ impl<T> MessageMatcher<T> {
     }
 
     fn add_posted(&mut self, at: At, message: &Message, request: RequestId, is_only_probed: bool) {
-        self.withdraw(at.rank, request);
         let (order, channel) = (self.next_number(), Channel::into_rank(at.rank, message));
+        // A persistent wildcard that is started again has taken a message. If it has not said which, it stays pending.
+        if request == BLOCKING || !channel.is_wildcard() {
+            self.withdraw(at.rank, request);
+        }
         if channel.is_wildcard() {
             self.wildcards.entry(channel.inbox()).or_default().insert(order, channel);
         } else {
@@ -285,6 +288,15 @@ mod tests {
         let mut matcher = after_sending(&[5, 5]);
         matcher.post(on(1), &message(-2, 5), 1);
         assert!(!matcher.receive(on(1), &message(0, 5), BLOCKING).is_certain);
+        assert_eq!(matcher.unreceived().count(), 0);
+    }
+
+    #[test]
+    fn a_wildcard_that_is_started_again_without_a_known_message_stays_pending() {
+        let mut matcher = after_sending(&[5, 5]);
+        matcher.post(on(1), &message(-2, 5), 1);
+        matcher.post(on(1), &message(-2, 5), 1);
+        assert!(!matcher.receive(on(1), &message(0, 5), 1).is_certain);
         assert_eq!(matcher.unreceived().count(), 0);
     }
 

@@ -130,6 +130,12 @@ impl Mpi {
         }
     }
 
+    /// On MPICH 5, Intel MPI and MVAPICH 4, `MPI_Request_get_status` makes a complete persistent request inactive, against the
+    /// standard. The wait that follows then gives an empty status and no error.
+    pub fn may_end_persistent_when_asked(&self) -> bool {
+        self.family != Family::OpenMpi
+    }
+
     /// Whether a request is complete, without ending it.
     ///
     /// # Safety

@@ -1,5 +1,5 @@
 //! Finds out which requests an `MPI_Waitall` is still waiting for. MPI cannot be asked once it has that call, so the asking
-//! comes first, with `MPI_Request_get_status`, which changes no request.
+//! comes first, with `MPI_Request_get_status`, which should change no request.
 
 use super::Process;
 use crate::abi::{Mpi, RawStatus};
@@ -39,10 +39,11 @@ impl Process {
     }
 
     /// Whether asking is known to be harmless. Other requests may need the wait itself to go on, or run the program's callbacks.
-    fn can_ask_about(&self, request: Handle) -> bool {
+    fn can_ask_about(&self, mpi: &Mpi, request: Handle) -> bool {
         self.services.request_transfer(request).map(|transfer| transfer.function()).is_some_and(|function| {
             let is_message = function.is(Traits::SENDS | Traits::RECEIVES) && !function.has(Role::Partitions);
-            is_message || (function.is(Traits::COLLECTIVE) && function.is(Traits::NONBLOCKING))
+            (is_message || (function.is(Traits::COLLECTIVE) && function.is(Traits::NONBLOCKING)))
+                && !(function.is(Traits::PERSISTENT) && mpi.may_end_persistent_when_asked())
         })
     }
 
@@ -60,7 +61,7 @@ impl Process {
             (0..requests.len() as c_int).filter(|&index| request(index) != mpi.null(Kind::Request)).collect();
         let drop_complete = |open: &mut SmallVec<[c_int; 16]>| {
             open.retain(|index| {
-                !self.can_ask_about(request(*index)) || !is_complete(mpi, request(*index)).unwrap_or(true)
+                !self.can_ask_about(mpi, request(*index)) || !is_complete(mpi, request(*index)).unwrap_or(true)
             });
         };
         // An error handler of the program's would run for our question, and then again for its own call.
@@ -68,7 +69,7 @@ impl Process {
             self.report_open(call, &open, true);
             return Ok(());
         }
-        if !open.iter().all(|&index| self.can_ask_about(request(index))) {
+        if !open.iter().all(|&index| self.can_ask_about(mpi, request(index))) {
             drop_complete(&mut open);
             self.report_open(call, &open, true);
             return Ok(());

@@ -19,7 +19,11 @@ fn apply_status(mpi: &Mpi, transfer: &mut Transfer, members: Option<&Members>, s
     // MPI leaves the status of any other operation undefined, and in practice that of a nonblocking send-receive too.
     if matches!(transfer.function().blocking(), Function::RECV | Function::MRECV) {
         let world_rank = |rank| members.map_or(rank, |members| members.known_world_rank(rank));
-        receives::apply_status(mpi, transfer, &status.decode(mpi), world_rank);
+        let status = status.decode(mpi);
+        // An empty status says nothing, so the transfer stays as it was posted. See `Mpi::may_end_persistent_when_asked`.
+        if status.source != mpi.any_source || status.cancelled != 0 {
+            receives::apply_status(mpi, transfer, &status, world_rank);
+        }
     }
 }
 

@@ -114,9 +114,9 @@ impl<'a> Script<'a> {
         let function = self.function_at(at.site);
         let room = if function.is_some_and(|function| function.is(Traits::PROBES)) { u64::MAX } else { message.bytes };
         let number = self.begin_receive(at, message, room, function == Some(Function::PROBE));
-        if let Some(started) = self.started(at, request) {
-            started.receiving = Some(number);
-        }
+        let earlier = self.started(at, request).and_then(|started| started.receiving.replace(number));
+        // A persistent receive has taken a message, and has not said which.
+        self.machine.is_unreliable |= earlier.is_some() && request != BLOCKING;
     }
 
     /// A blocking receive or a probe has found its message. If it was not announced, it may have had a wildcard or have been a
