@@ -288,9 +288,10 @@ fn qmpi_h_compiles_strictly_alone_and_after_each_mpi_h() {
 #[test]
 fn the_draft_numbering_matches_each_mpich() {
     let known = std::fs::read_to_string(root().join("xtask/tables/draft.txt")).unwrap();
-    for t in each_mpi().filter(|t| t.mpi.starts_with("mpich")) {
+    for t in each_mpi().filter(|t| t.mpi.starts_with("mpich") || t.mpi == "mvapich") {
         let header = t.run("printf '#include <mpi.h>\\nMPICH_VERSION' | $MPICC -E -P -xc -").out;
-        let release = header.lines().last().unwrap().trim_matches('"');
+        let version = header.lines().last().unwrap().trim_matches('"');
+        let release = if t.mpi == "mvapich" { format!("MVAPICH-{version}") } else { version.into() };
         let row = table::rows(&known).find(|row| row.split([' ', ',']).any(|word| word == release)).unwrap();
         assert_eq!(
             row.split_once(' ').unwrap().1,

@@ -89,13 +89,13 @@ impl DraftTool {
             return Form::at((number - OUR_NUMBERS) as usize);
         }
         let library = mpi.map(Mpi::name).unwrap_or_default();
-        let release = library.strip_prefix("MPICH Version: ").unwrap_or_default();
+        let release = library.trim_start_matches("MPICH Version: ").replace(" Version: ", "-");
         let numbering = NUMBERINGS.iter().find(|(releases, _)| releases.split(',').any(|known| known == release));
         let Some((_, forms)) = numbering else {
             let known: Vec<&str> = NUMBERINGS.iter().flat_map(|(releases, _)| releases.split(',')).collect();
             fatal(format_args!(
                 "the tool `{}` uses the function numbers of MPICH's QMPI draft, which differ between releases, and \
-                 the numbering for this MPI ({library}) is unknown. Known are MPICH {}. For another MPI, build the \
+                 the numbering for this MPI ({library}) is unknown. Known are MPICH {}. If its mpi.h lacks the draft, build the \
                  tool with `-include qmpi_draft.h`",
                 self.instance.choice.name,
                 known.join(", ")
