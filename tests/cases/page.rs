@@ -18,6 +18,11 @@ fn in_chromium(t: &Case, patterns: &[&str]) {
     t.run(&format!("QMPI_PAGES=$PWD {playwright} --grep '{}'", patterns.join("|")));
 }
 
+/// Runs the tests with this tag, and in `make test-all` those for any run too.
+fn tagged_in_chromium(t: &Case, tag: &str) {
+    in_chromium(t, &[tag, ANY_RUN][..if runs_all() { 2 } else { 1 }]);
+}
+
 #[test]
 fn the_page_of_the_heat_example_can_be_used() {
     needs!(Program("chromium"), Program("npm"));
@@ -40,7 +45,7 @@ fn the_page_shows_threads_one_sided_calls_and_findings() {
     {
         t.program(program).run(&format!("qmpi run {RECORDERS} -- $MPIEXEC -n 2 ./{program} {mode}"));
         write_page(&t, "");
-        in_chromium(&t, &[tag, ANY_RUN]);
+        tagged_in_chromium(&t, tag);
     }
 }
 
@@ -51,7 +56,7 @@ fn the_page_shows_several_hosts() {
     let job = format!("qmpi run {RECORDERS} -o $PWD/out -- $MPIEXEC -hosts a,b -n 2 ./ring");
     t.program("ring").run(&format!("bash $FIXTURES/two_hosts.sh \"{job}\""));
     write_page(&t, "gathered");
-    in_chromium(&t, &["@hosts", ANY_RUN]);
+    tagged_in_chromium(&t, "@hosts");
 }
 
 #[test]
@@ -60,7 +65,7 @@ fn the_page_shows_a_truncated_trace() {
     let t = Case::on_mpich();
     t.program("life").run("qmpi run -q -t profile -t 'trace(limit=64KiB)' -- $MPIEXEC -n 1 ./life many");
     write_page(&t, "");
-    in_chromium(&t, &["@truncated", ANY_RUN]);
+    tagged_in_chromium(&t, "@truncated");
 }
 
 #[test]

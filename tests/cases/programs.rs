@@ -3,10 +3,6 @@
 use qmpi_tests::*;
 use serde_json::json;
 
-fn all() -> bool {
-    std::env::var_os("QMPI_TEST_ALL").is_some()
-}
-
 /// Runs a job bare and watched, and gives the lines that `filter` keeps, which must be the same.
 fn compare(t: &Case, tools: &str, job: &str, filter: &str) -> Outcome {
     let run = |before: &str| {
@@ -64,7 +60,7 @@ fn quantum_espresso_gives_its_energy_and_a_profile() {
 #[test]
 fn hpcc_succeeds() {
     needs!(Debian("hpcc"));
-    for t in each_mpi().filter(|t| all() || t.mpi == "openmpi") {
+    for t in each_mpi().filter(|t| runs_all() || t.mpi == "openmpi") {
         let hpcc = if t.mpi == "openmpi" { "hpcc".into() } else { format!("$ROOT/target/mpis/hpcc/{}/hpcc", t.mpi) };
         t.run("sed 's/^2 *Ps/1 Ps/' /usr/share/doc/hpcc/examples/_hpccinf.txt >hpccinf.txt");
         compare(&t, OBSERVERS, &hpcc, "{ cat >/dev/null; grep -h '^Success=' hpccoutf.txt; rm hpccoutf.txt; }")
@@ -93,7 +89,7 @@ fn intels_benchmarks_all_finish() {
         };
         for benchmark in ["IMB-MPI1", "IMB-NBC", "IMB-RMA"] {
             let job = format!(
-                "env LD_LIBRARY_PATH=${{LD_LIBRARY_PATH:-$MPI_LIBDIR}} {folder}/{benchmark} -msglog 2:4 -iter 10"
+                "env LD_LIBRARY_PATH=${{LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}}$MPI_LIBDIR {folder}/{benchmark} -msglog 2:4 -iter 10"
             );
             let finished = compare(&t, OBSERVERS, &job, "grep -E '^# Benchmarking|entering MPI_Finalize'");
             println!(
@@ -109,12 +105,19 @@ fn intels_benchmarks_all_finish() {
 #[test]
 fn mpi4pys_tests_pass_fail_and_skip_alike() {
     let part = "-i test_p2p_buf -i test_cco_vec -i test_request -i test_attributes -i test_errhandler -i test_io -i test_grequest";
-    for t in each_mpi().filter(|t| all() || t.mpi != "abi") {
-        // Without us too, spawning hangs on some of these MPIs, opening a port crashes Intel's, and MPICH 4 hangs in the last.
-        let last = if t.mpi == "mpich" { "test_util_sync.py" } else { "" };
-        t.run(&format!("cp -r $ROOT/target/mpi4py-tests suite && cd suite && rm test_spawn.py test_dynproc.py {last}"));
+    for t in each_mpi().filter(|t| runs_all() || t.mpi != "abi") {
+        // Without us too, spawning hangs on some of these MPIs, and opening a port crashes Intel's. The others hang or abort
+        // on one MPI each.
+        let others = match t.mpi.as_str() {
+            "mpich" => "test_util_sync.py",
+            "mvapich" => "test_comm_topo.py test_op.py",
+            _ => "",
+        };
+        t.run(&format!(
+            "cp -r $ROOT/target/mpi4py-tests suite && cd suite && rm test_spawn.py test_dynproc.py {others}"
+        ));
         let build = if t.mpi == "abi" { "env PYTHONPATH=$ROOT/target/mpis/mpi4py-abi" } else { "" };
-        let job = format!("{build} python $FIXTURES/logged.py suite/main.py -v {}", if all() { "" } else { part });
+        let job = format!("{build} python $FIXTURES/logged.py suite/main.py -v {}", if runs_all() { "" } else { part });
         let outcomes = compare(
             &t,
             OBSERVERS,
