@@ -16,8 +16,7 @@ struct Entries<V> {
     /// The key of the entry in place, or of the last that was there.
     key: Option<Key>,
     value: Option<V>,
-    /// Those that came while the place was taken.
-    #[expect(clippy::box_collection, reason = "a bucket has to fit a cache line")]
+    /// Those that came while the place was taken. They are boxed so that a bucket fits a cache line.
     others: Option<Box<FxHashMap<Key, V>>>,
 }
 
